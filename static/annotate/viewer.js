@@ -1,0 +1,53 @@
+// One picture, large, with its star and flags: the tagging view and a grid's enlarged cell.
+
+import { api } from "../site/api.js";
+import { centreZoom, displayKeys, paint } from "./display.js";
+import { announce, byId, config, text } from "./page.js";
+
+const flagButtons = [...document.querySelectorAll("[data-flag]")];
+const problem = byId("viewer-problem");
+let shown;
+// Requests go in turn, so that a quick on and off ends as off.
+let saving = Promise.resolve();
+
+function showFlags() {
+  for (const button of flagButtons) {
+    button.setAttribute("aria-pressed", shown.task.flags.has(`${shown.index}:${button.dataset.flag}`));
+  }
+}
+
+export function view(task, index) {
+  shown = { task, index };
+  const picture = task.pictures[index];
+  paint(byId("picture"), picture);
+  problem.textContent = picture ? "" : text("not-loaded");
+  centreZoom();
+  showFlags();
+}
+
+function toggleFlag(button) {
+  if (!shown) return;
+  const { task, index } = shown;
+  const kind = button.dataset.flag;
+  const flag = `${index}:${kind}`;
+  const on = !task.flags.has(flag);
+  const record = (isOn) => {
+    task.flags[isOn ? "add" : "delete"](flag);
+    showFlags();
+  };
+  record(on);
+  saving = saving.then(async () => {
+    try {
+      await api(`${config.api}marks/`, { task: task.id, index, kind, on });
+      if (shown.task.pictures[shown.index]) problem.textContent = "";
+      announce(text(on ? "flag-on" : "flag-off", { name: button.textContent.trim() }));
+    } catch {
+      record(!on);
+      announce((problem.textContent = text("flag-failed")));
+    }
+  });
+}
+
+for (const button of flagButtons) button.onclick = () => toggleFlag(button);
+
+export const viewerKeys = { ...displayKeys, s: () => flagButtons[0]?.click() };
