@@ -1,7 +1,7 @@
 // Shows pictures: small ones without smoothing, dim ones with their contrast stretched.
 // Every page loads this module, which takes care of each <img data-stretch>, also those added later.
 
-const SMALL_PX = 96;
+const SMALL_PX = 80;
 const DARK_BACKGROUND = 64;
 // Stops a blank frame's noise from being blown up into something that looks like a signal.
 const LEAST_RANGE = 16;
@@ -61,7 +61,7 @@ export function stretchPicture(image) {
 function upgrade(image) {
   if (!(image instanceof HTMLImageElement) || !image.naturalWidth) return;
   const isSmall = Math.max(image.naturalWidth, image.naturalHeight) <= SMALL_PX;
-  image.classList.toggle("pixelated", isSmall && !image.closest(".brand"));
+  image.classList.toggle("pixelated", isSmall && !image.src.endsWith(".svg"));
   if (image.hasAttribute("data-stretch")) stretchPicture(image);
 }
 
