@@ -1,0 +1,75 @@
+from django.db import models
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from annotate.classes import Category
+from annotate.models import Image, Project
+
+
+class FrozenSets(models.Manager["LabelSet"]):
+    def get_queryset(self) -> models.QuerySet["LabelSet"]:
+        return super().get_queryset().filter(frozen=True)
+
+
+class LabelSet(models.Model):
+    """A named, frozen table of image → class, with how it was made."""
+
+    class Source(models.TextChoices):
+        CROWD = "crowd", _("the crowd's votes")
+        EXPERT = "expert", _("an expert")
+        FILE = "file", _("an imported file")
+        TRUTH = "truth", _("the simulation's truth")
+        MODEL = "model", _("a model")
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="label_sets")
+    name = models.CharField(max_length=80)
+    # Three lists in step: each class's name, the project's classes that it covers, and its number of images.
+    classes = models.JSONField()
+    members = models.JSONField()
+    counts = models.JSONField(default=list)
+    source = models.CharField(max_length=10, choices=Source)
+    # {"method", "description", and the method's settings; "positive" where one class was set against the rest}
+    origin = models.JSONField()
+    simulated = models.BooleanField(default=False)
+    unlabelled = models.PositiveIntegerField(default=0)  # Images that were looked at and got no label.
+    # The share of the project's voted images that got a label. Null where the labels do not come from votes.
+    kept_share = models.FloatField(null=True)
+    # False while its labels are being written. `objects` and `project.label_sets` show only frozen sets.
+    frozen = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = FrozenSets()
+    with_drafts = models.Manager["LabelSet"]()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "name"], condition=Q(frozen=True), name="one_set_per_name"
+            )
+        ]
+
+    @property
+    def categories(self) -> list[Category]:
+        return [
+            Category(name, tuple(members)) for name, members in zip(self.classes, self.members, strict=True)
+        ]
+
+    @property
+    def counts_by_class(self) -> dict[str, int]:
+        return dict(zip(self.classes, self.counts, strict=True))
+
+    @property
+    def size(self) -> int:
+        return sum(self.counts)
+
+
+class Label(models.Model):
+    label_set = models.ForeignKey(LabelSet, models.CASCADE, related_name="labels", db_index=False)
+    image = models.ForeignKey(Image, models.PROTECT, related_name="labels")
+    label = models.SmallIntegerField()  # A position in the label set's classes.
+    confidence = models.FloatField(null=True)
+    # How many images of the project this one stands for, where the set was drawn per vote percentage.
+    weight = models.FloatField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["label_set", "image"], name="one_label_per_image")]

@@ -1,0 +1,137 @@
+"""Storing an answer, and taking it back."""
+
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+
+from django.db import connection
+from django.utils import timezone
+
+from annotate import gold
+from annotate.classes import parse_labels
+from annotate.core import tallies
+from annotate.handout import MAX_HELD, Handout, hand_out, held_tasks, hold, participation_of, release
+from annotate.ledger import Ledger, open_ledger
+from annotate.models import Participation, Project, Task, Vote
+from files.errors import ConflictError, InputError
+from jobs.database import insert_rows, select_rows
+from people.models import Volunteer
+
+VOTE_COLUMNS = ("project_id", "image_id", "volunteer_id", "label", "status", "standing", "created_at")
+
+
+def answer(
+    project: Project,
+    volunteer: Volunteer,
+    *,
+    task_id: int,
+    labels: Sequence[str | None],
+    unseen: Collection[int] = (),
+    ahead: bool = False,
+) -> Handout:
+    """Store the votes, retire the images that are complete, and hand out the next task, all or nothing.
+
+    `unseen` holds the positions of the images that did not load. Raises Task.DoesNotExist for a task that was
+    not handed to this volunteer.
+    """
+    with open_ledger(project) as ledger:
+        participation = participation_of(project, volunteer)
+        task = Task.objects.get(pk=task_id, participation=participation)
+        if task.state in (Task.State.HELD, Task.State.LAPSED):
+            parsed = parse_labels(project, labels, images=len(task.image_ids))
+            if any(not 0 <= position < len(parsed) for position in unseen):
+                raise InputError(f"`unseen` takes positions from 0 to {len(parsed) - 1}.")
+            pairs = enumerate(zip(task.image_ids, parsed, strict=True))
+            _store(
+                ledger, participation, task, dict(pair for position, pair in pairs if position not in unseen)
+            )
+        handout = hand_out(ledger, participation, ahead=ahead)
+    handout.counted, handout.feedback = task.counted, task.feedback
+    return handout
+
+
+def _store(ledger: Ledger, participation: Participation, task: Task, seen: dict[int, int | None]) -> None:
+    now = timezone.now()
+    stamp = connection.ops.adapt_datetimefield_value(now)
+    volunteer_id, image_ids = participation.volunteer_id, task.leased_ids
+    # A lapsed task's images may have come round again, and a guest's votes may have joined these.
+    earlier = select_rows(Vote, ("image_id", "standing"), "image_id", image_ids, volunteer_id=volunteer_id)
+    voted = {image_id for image_id, standing in earlier if standing}
+    rows = []
+    for entry in ledger.entries(image_ids):
+        if entry.id not in seen:
+            status = Vote.Status.UNSEEN
+        elif entry.id in voted:
+            status = Vote.Status.REPEAT
+        elif ledger.needs_votes(entry):
+            status = Vote.Status.COUNTED
+            entry.tally = tallies.add_vote(entry.tally, seen[entry.id])
+            task.counted += 1
+        else:
+            status = Vote.Status.LATE
+        if task.state == Task.State.HELD:
+            entry.leases -= 1
+        standing = status in Vote.STANDING or None
+        rows.append(
+            (
+                task.project_id,
+                entry.id,
+                volunteer_id,
+                seen.get(entry.id),
+                status.value,
+                standing,
+                stamp,
+                task.pk,
+            )
+        )
+    insert_rows(Vote, (*VOTE_COLUMNS, "task_id"), rows)
+
+    # The gold of an undone task has had its feedback, so the first answer to it stands.
+    if task.gold and task.replaces_id is None:
+        task.feedback = gold.mark(ledger.project, task, seen)
+    task.state, task.expires_at, task.answered_at = Task.State.ANSWERED, None, now
+    task.save(update_fields=["state", "expires_at", "answered_at", "counted", "feedback"])
+    participation.answers += 1
+    participation.votes += len(seen.keys() & image_ids) + len(task.feedback)
+    participation.last_answered = task.pk
+
+
+def undo(project: Project, volunteer: Volunteer, *, task_id: int, ahead: bool = False) -> Handout:
+    """Take back the volunteer's last answer. Its images return to them as a new task."""
+    with open_ledger(project) as ledger:
+        participation = participation_of(project, volunteer)
+        task = Task.objects.get(pk=task_id, participation=participation)
+        if task.state != Task.State.UNDONE:  # Else this is a resend.
+            _take_back(ledger, participation, task)
+        return hand_out(ledger, participation, ahead=ahead)
+
+
+def _take_back(ledger: Ledger, participation: Participation, task: Task) -> None:
+    if task.pk != participation.last_answered:
+        raise ConflictError("Only your last answer can be undone.")
+    if not task.leased_ids:
+        raise ConflictError("This was a practice image, and you have seen its class, so your answer stands.")
+    if ledger.project.status != Project.Status.LIVE:
+        raise ConflictError("The project is not taking votes now, so your answer stands.")
+    votes = Vote.objects.filter(image__in=task.leased_ids, volunteer=participation.volunteer_id, task=task)
+    participation.votes -= votes.exclude(status=Vote.Status.UNSEEN).update(
+        status=Vote.Status.UNDONE, standing=None
+    )
+    votes.filter(status=Vote.Status.UNSEEN).delete()
+    participation.answers -= 1
+    participation.last_answered = None
+    task.state, task.counted, task.feedback = Task.State.UNDONE, 0, []
+    task.save(update_fields=["state", "counted", "feedback"])
+    ledger.recount(task.leased_ids)
+
+    held = held_tasks(participation)
+    kept = [other for other in held if set(task.leased_ids).isdisjoint(other.image_ids)][: MAX_HELD - 1]
+    release(ledger, [other for other in held if other not in kept])
+    again = Task(
+        project=ledger.project, participation=participation, image_ids=task.image_ids, gold=task.gold
+    )
+    # Held tasks are shown in order of this time, and the undone one comes first.
+    again.replaces, again.handed_at = (
+        task,
+        min(other.handed_at for other in [task, *kept]) - timedelta.resolution,
+    )
+    hold(ledger, again)

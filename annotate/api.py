@@ -1,0 +1,148 @@
+"""The volunteers' API."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.authentication import SessionAuthentication
+from rest_framework.exceptions import NotAuthenticated, NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from annotate import answers
+from annotate.access import find_visible, may_vote
+from annotate.handout import Handout, next_tasks
+from annotate.models import Project, Task
+from annotate.pictures import data_urls
+from annotate.projects import MAX_GRID_SIDE
+from people.models import Volunteer
+from people.volunteers import volunteer_of
+
+MAX_CELLS = MAX_GRID_SIDE**2
+Serializer = serializers.Serializer[Any]
+
+
+class NextInput(Serializer):
+    ahead = serializers.BooleanField(default=False, help_text="Also return the task after the current one.")
+
+
+class UndoInput(NextInput):
+    task = serializers.IntegerField(min_value=0, max_value=2**63 - 1)
+
+
+class AnswerInput(UndoInput):
+    labels = serializers.ListField(
+        child=serializers.CharField(allow_null=True),
+        max_length=MAX_CELLS,
+        help_text="A class for each image, in their order; null is an abstention.",
+    )
+    unseen = serializers.ListField(
+        child=serializers.IntegerField(),
+        max_length=MAX_CELLS,
+        default=list,
+        help_text="The positions of images that did not load. They get no vote.",
+    )
+
+
+class PictureOutput(Serializer):
+    url = serializers.CharField()
+
+
+class TaskOutput(Serializer):
+    id = serializers.IntegerField()
+    images = PictureOutput(many=True)
+
+
+class FeedbackOutput(Serializer):
+    index = serializers.IntegerField()
+    label = serializers.CharField()  # type: ignore[assignment]
+    correct = serializers.BooleanField()
+
+
+class NextOutput(Serializer):
+    task = TaskOutput(allow_null=True)
+    ahead = TaskOutput(allow_null=True, required=False)
+    retry_after = serializers.IntegerField(
+        required=False, help_text="Seconds; others' leases stand in the way."
+    )
+    votes = serializers.IntegerField(help_text="How many images the volunteer has labelled in the project.")
+
+
+class AnswerOutput(NextOutput):
+    counted = serializers.IntegerField()
+    feedback = FeedbackOutput(many=True, required=False)
+
+
+def parse(serializer: type[Serializer], data: Any) -> dict[str, Any]:
+    body = serializer(data=data)
+    body.is_valid(raise_exception=True)
+    return body.validated_data
+
+
+def reply_for(tasks: list[tuple[int, list[int]]], *, ahead: bool) -> dict[str, Any]:
+    """Describe the current task and the one after it, each given as (id, image ids), by their pixels alone."""
+    urls = data_urls(image_id for _, image_ids in tasks for image_id in image_ids)
+    shown = [
+        {"id": task_id, "images": [{"url": urls[image]} for image in images]} for task_id, images in tasks
+    ]
+    current, following, *_ = [*shown, None, None]
+    return {"task": current, "ahead": following} if ahead else {"task": current}
+
+
+class VolunteerView(APIView):
+    """Admits accounts and, where the project does, guests."""
+
+    permission_classes = ()
+    project: Project
+    volunteer: Volunteer
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        project = find_visible(request.user, kwargs["slug"])
+        if not request.user.is_authenticated:
+            if project is None or not may_vote(request.user, project):
+                raise NotAuthenticated("Sign in, or send a token, to vote in this project.")
+            SessionAuthentication().enforce_csrf(request)
+        if project is None:
+            raise NotFound("There is no such project.")
+        self.project, self.volunteer = project, volunteer_of(request)
+
+    def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, Task.DoesNotExist):
+            exc = NotFound("You were not handed this task. Ask for the next one.")
+        return super().handle_exception(exc)
+
+    def reply(self, handout: Handout, *, ahead: bool, **more: Any) -> Response:
+        body = reply_for([(task.pk, task.image_ids) for task in handout.tasks], ahead=ahead)
+        if handout.retry_after_s:
+            body["retry_after"] = handout.retry_after_s
+        if handout.feedback:
+            body["feedback"] = handout.feedback
+        return Response({**more, **body, "votes": handout.votes})
+
+
+class NextView(VolunteerView):
+    @extend_schema(request=NextInput, responses=NextOutput)
+    def post(self, request: Request, slug: str) -> Response:
+        """Get the current task. Asking again returns the same one until it is answered."""
+        ahead = parse(NextInput, request.data)["ahead"]
+        return self.reply(next_tasks(self.project, self.volunteer, ahead=ahead), ahead=ahead)
+
+
+class AnswerView(VolunteerView):
+    @extend_schema(request=AnswerInput, responses=AnswerOutput)
+    def post(self, request: Request, slug: str) -> Response:
+        """Answer a task, and get the next. An answer sent twice counts once."""
+        body = parse(AnswerInput, request.data)
+        handout = answers.answer(self.project, self.volunteer, task_id=body.pop("task"), **body)
+        return self.reply(handout, ahead=body["ahead"], counted=handout.counted)
+
+
+class UndoView(VolunteerView):
+    @extend_schema(request=UndoInput, responses=NextOutput)
+    def post(self, request: Request, slug: str) -> Response:
+        """Take back the last answer. Its images return under a new task id."""
+        body = parse(UndoInput, request.data)
+        handout = answers.undo(self.project, self.volunteer, task_id=body["task"], ahead=body["ahead"])
+        return self.reply(handout, ahead=body["ahead"])

@@ -1,0 +1,61 @@
+"""A guest's votes follow them into an account, still one per image."""
+
+from typing import Any
+
+from django.db.models import F
+from django.dispatch import Signal
+from django.http import HttpRequest
+
+from annotate.handout import held_tasks, participation_of, release
+from annotate.ledger import Ledger, open_ledger
+from annotate.models import Participation, Vote
+from jobs.database import paced, select_rows, update_rows
+from people.models import User, Volunteer
+from people.volunteers import GUEST_SESSION_KEY, guest_of, volunteer_of_account
+
+# Sent with `guest` and `account`, both volunteers, for the apps that keep more of a guest's things.
+guest_merged = Signal()
+
+
+def adopt_guest(request: HttpRequest, user: User, **kwargs: Any) -> None:
+    """Runs at each sign-in."""
+    if guest := guest_of(request):
+        merge_guest(guest, volunteer_of_account(user))
+    request.session.pop(GUEST_SESSION_KEY, None)
+
+
+def merge_guest(guest: Volunteer, account: Volunteer) -> None:
+    for old in guest.participations.select_related("project"):
+        vote_ids = list(guest.votes.filter(project=old.project).order_by("pk").values_list("pk", flat=True))
+        for batch in paced(vote_ids):
+            with open_ledger(old.project) as ledger:
+                _move_votes(ledger, batch, account)
+        with open_ledger(old.project) as ledger:
+            _move_participation(ledger, old.pk, account)
+    guest_merged.send(sender=Volunteer, guest=guest, account=account)
+
+
+def _move_votes(ledger: Ledger, vote_ids: list[int], account: Volunteer) -> None:
+    """Where both have voted on an image, the earlier vote stands."""
+    columns = ("image_id", "created_at", "id")
+    moving = {row[0]: row for row in select_rows(Vote, columns, "id", vote_ids, standing=True)}
+    own = select_rows(Vote, columns, "image_id", moving, volunteer_id=account.pk, standing=True)
+    later = [max(row, moving[row[0]]) for row in own if row != moving[row[0]]]
+    update_rows(Vote, ("status", "standing"), [(Vote.Status.REPEAT.value, None, row[2]) for row in later])
+    update_rows(Vote, ("volunteer_id",), [(account.pk, vote_id) for vote_id in vote_ids])
+    ledger.recount([row[0] for row in later])
+
+
+def _move_participation(ledger: Ledger, old_id: int, account: Volunteer) -> None:
+    old = Participation.objects.filter(pk=old_id).first()
+    if old is None:  # Another tab signed in at the same moment.
+        return
+    new = participation_of(ledger.project, account)
+    # Either one's tasks may hold images on which the other has voted. They can still be answered.
+    release(ledger, held_tasks(old) + held_tasks(new))
+    old.tasks.update(participation=new)
+    old.gold_answers.update(participation=new)
+    Participation.objects.filter(pk=new.pk).update(
+        answers=F("answers") + old.answers, votes=F("votes") + old.votes, last_answered=None
+    )
+    old.delete()

@@ -1,0 +1,49 @@
+"""Checks that tallies and states agree with the votes and tasks, which are the record."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from annotate.ledger import Ledger, open_ledger, read_votes
+from annotate.models import Image, Project
+from jobs.database import paced, select_rows, stream_rows
+
+
+def find_problems(project: Project, *, repair: bool = False) -> Iterator[str]:
+    """Yield a sentence for each image that is wrong. The site may be live meanwhile."""
+    for batch in paced(image_id for _, image_id in stream_rows(project.images.all(), "name", "pk")):
+        with open_ledger(project) as ledger:
+            problems = _check(ledger, batch)
+            if repair and problems:
+                leases = _leases(project)
+                for entry in ledger.entries(problems):
+                    entry.leases = leases[entry.id]
+                ledger.recount(problems)
+        yield from problems.values()
+
+
+def _leases(project: Project) -> Counter[int]:
+    held = project.tasks.filter(expires_at__isnull=False)
+    return Counter(image_id for task in held for image_id in task.leased_ids)
+
+
+def _check(ledger: Ledger, image_ids: list[int]) -> dict[int, str]:
+    recorded, late = read_votes(image_ids)
+    leases = _leases(ledger.project)
+    stored = {
+        row[0]: row[1:] for row in select_rows(Image, ("id", "name", "counted", "retired"), "id", image_ids)
+    }
+    problems = {}
+    for entry in ledger.read(image_ids):
+        name, counted, retired = stored[entry.id]
+        right = replace(entry, tally=recorded[entry.id], leases=leases[entry.id])
+        faults = {
+            "its tally differs from its votes": (entry.tally, counted) != (right.tally, right.counted),
+            "its leases differ from the tasks that are out": entry.leases != right.leases,
+            "its state does not follow from its votes": retired == ledger.needs_votes(right),
+            "it is wrongly in or out of the queue": entry.available != ledger.has_room(right),
+            "it is open, but has late votes": entry.id in late and ledger.needs_votes(right),
+        }
+        if found := [fault for fault, present in faults.items() if present]:
+            problems[entry.id] = f"{ledger.project.slug}, image {name}: {'; '.join(found)}."
+    return problems

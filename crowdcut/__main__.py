@@ -1,0 +1,3 @@
+from crowdcut.cli import main
+
+main()

@@ -1,0 +1,27 @@
+"""The folder that holds a site's database, images, models and secret key."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+
+def prepare(folder: Path) -> Path:
+    folder = folder.expanduser().resolve()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (folder / "broker").mkdir(exist_ok=True)
+    return folder
+
+
+def secret_key(folder: Path) -> str:
+    """Return the site's key, made at first use and readable by its owner alone."""
+    path = folder / "secret-key"
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            os.fsync(draft.fileno())
+            # Linked, not renamed: of two processes that start together, the first one's key stands.
+            os.link(draft.name, path)
+    return path.read_text().strip()

@@ -1,0 +1,109 @@
+"""What all of Crowdcut's commands share: --json, errors without a traceback, and progress bars."""
+
+import json
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+from tqdm import tqdm
+
+from files.errors import InputError
+from jobs.models import Job
+from jobs.running import run
+from jobs.services import NO_WORKER, lacks_worker
+
+Result = dict[str, Any]
+
+
+class Command(BaseCommand):
+    """Subclasses add `arguments`, do the work in `perform`, and word its result in `describe`."""
+
+    requires_system_checks = []
+    suppressed_base_arguments = {
+        *("--force-color", "--no-color", "--pythonpath", "--settings"),
+        *("--traceback", "--verbosity", "--version"),
+    }
+
+    def arguments(self, parser: CommandParser) -> None:
+        """Add the command's own arguments."""
+
+    def perform(self, **options: Any) -> Result:
+        raise NotImplementedError
+
+    def describe(self, result: Result) -> str:
+        raise NotImplementedError
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        self.arguments(parser)
+        parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            result = self.perform(**options)
+        except (InputError, OSError) as error:
+            raise CommandError(error) from error
+        except DatabaseError as error:
+            raise CommandError(_explain(error)) from error
+        except KeyboardInterrupt:
+            raise CommandError("Stopped.", returncode=130) from None
+        self.stdout.write(json.dumps(result) if options["json"] else self._in_words(result, options))
+
+    def _in_words(self, result: Result, options: dict[str, Any]) -> str:
+        if options.get("background"):
+            return f"Job {result['job']} is queued for the workers."
+        return self.describe(result)
+
+    def warn(self, message: str) -> None:
+        self.stderr.write(message, self.style.WARNING)
+
+
+class JobCommand(Command):
+    """A command whose work is a job. `perform` makes the job and returns `self.finish(job)`."""
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--background", action="store_true", help="hand the work to the workers")
+
+    def finish(self, job: Job) -> Result:
+        """Run a job that was made for the foreground, or say where a queued one stands."""
+        if job.state == Job.State.QUEUED:
+            if lacks_worker(job):
+                self.warn(NO_WORKER)
+            return {"job": job.pk}
+        with ProgressBar() as bar:
+            return run(job, bar.show)
+
+
+class ProgressBar:
+    """One bar per stage, on standard error. Work that takes under a second shows none."""
+
+    def __init__(self) -> None:
+        self._bar = tqdm(disable=True)
+        self._stage = ""
+
+    def show(self, stage: str, done: int, total: int | None) -> None:
+        if stage != self._stage:
+            self._bar.close()
+            self._stage = stage
+            self._bar = tqdm(desc=stage, total=total, unit="", leave=False, delay=1, mininterval=0.5)
+        self._bar.update(done - self._bar.n)
+
+    def __enter__(self) -> "ProgressBar":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._bar.close()
+
+
+def _explain(error: DatabaseError) -> str:
+    try:
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            name = connection.settings_dict["NAME"]
+            return (
+                f"The database {name} is new or out of date. Run `crowdcut migrate`, or check CROWDCUT_DATA."
+            )
+    except DatabaseError:
+        pass
+    return f"The database refused: {error}"

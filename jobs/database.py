@@ -1,0 +1,101 @@
+"""Reading and writing many rows in short transactions, so that long work never keeps a volunteer waiting."""
+
+import fcntl
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from django.db import connection, models, transaction
+
+from files.output import batched
+
+T = TypeVar("T")
+TRANSACTION_S = 0.05
+
+
+@contextmanager
+def write_transaction() -> Iterator[None]:
+    """A transaction that waits its turn.
+
+    SQLite has one writer, and the others poll for the lock with growing pauses, so a busy writer can starve
+    them. Here they sleep on a file lock instead. The turnstile before it keeps the last writer from going
+    again ahead of one who waits.
+    """
+    with ExitStack() as stack:
+        if connection.vendor == "sqlite" and not connection.in_atomic_block:
+            database = connection.settings_dict["NAME"]
+            with _file_lock(f"{database}-turnstile"):
+                stack.enter_context(_file_lock(f"{database}-writer"))
+        stack.enter_context(transaction.atomic())
+        yield
+
+
+@contextmanager
+def _file_lock(path: str) -> Iterator[None]:
+    with Path(path).open("ab", buffering=0) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def paced(items: Iterable[T], *, largest: int = 10_000) -> Iterator[list[T]]:
+    """Yield batches, sized so that the loop's body takes about `TRANSACTION_S` for each."""
+    iterator, size = iter(items), 100
+    while batch := list(islice(iterator, size)):
+        started = time.perf_counter()
+        yield batch
+        fitting = int(len(batch) * TRANSACTION_S / (time.perf_counter() - started))
+        # The floor keeps a slow disk, whose commits alone use up the time, from shrinking batches to nothing.
+        size = max(50, min(fitting, 2 * size, largest))
+
+
+def select_rows(
+    model: type[models.Model], columns: Sequence[str], key: str, values: Iterable[Any], **equal: Any
+) -> list[tuple[Any, ...]]:
+    """Like filter(key__in=values, **equal).values_list(*columns), for any number of values and unconverted."""
+    names = ", ".join(f'"{column}"' for column in columns)
+    conditions = "".join(f'"{column}" = %s AND ' for column in equal)
+    rows = []
+    for batch in batched(values, 5000):
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f'SELECT {names} FROM {model._meta.db_table} WHERE {conditions}"{key}" IN ({_marks(batch)})',
+                [*equal.values(), *batch],
+            )
+            rows += cursor.fetchall()
+    return rows
+
+
+def insert_rows(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Like bulk_create at a tenth of the cost, for values that are ready for the database."""
+    names = ", ".join(f'"{column}"' for column in columns)
+    _execute_many(f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({_marks(columns)})", list(rows))
+
+
+def update_rows(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Like bulk_update. Each row holds the values of `columns`, and then its id."""
+    changes = ", ".join(f'"{column}" = %s' for column in columns)
+    _execute_many(f"UPDATE {model._meta.db_table} SET {changes} WHERE id = %s", list(rows))
+
+
+def _execute_many(statement: str, rows: list[Sequence[Any]]) -> None:
+    if rows:
+        with connection.cursor() as cursor:
+            cursor.executemany(statement, rows)
+
+
+def _marks(values: Sequence[Any]) -> str:
+    return ", ".join(["%s"] * len(values))
+
+
+def stream_rows(
+    queryset: models.QuerySet[Any], key: str, *columns: str, size: int = 5000
+) -> Iterator[tuple[Any, ...]]:
+    """Yield (key, *columns) in order of a unique `key`, holding no cursor open between batches."""
+    ordered = queryset.order_by(key).values_list(key, *columns)
+    batch = list(ordered[:size])
+    while batch:
+        yield from batch
+        batch = list(ordered.filter(**{f"{key}__gt": batch[-1][0]})[:size]) if len(batch) == size else []

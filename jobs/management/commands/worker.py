@@ -1,0 +1,38 @@
+import os
+from typing import Any
+
+from celery import current_app
+from django.core.management.base import BaseCommand, CommandParser
+
+from jobs.models import Queue
+from jobs.services import process_name, sign_off
+
+
+class Command(BaseCommand):
+    help = "Run a Celery worker that does one job at a time. Start as many as the machine has room for."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--queue", action="append", choices=Queue.values, help="default: all queues")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        queues = options["queue"] or Queue.values
+        if queues == [Queue.TRAINING]:
+            os.nice(10)  # Volunteers come first.
+        # Celery's warning about root concerns pickled messages, and ours are JSON.
+        os.environ.setdefault("C_FORCE_ROOT", "1")
+        # The solo pool never forks, which neither TensorFlow nor an open SQLite database would survive.
+        worker = current_app.Worker(
+            queues=queues,
+            pool="solo",
+            concurrency=1,
+            hostname=process_name(),
+            quiet=True,
+            without_gossip=True,
+            without_heartbeat=True,
+            without_mingle=True,
+        )
+        try:
+            worker.start()
+        finally:
+            sign_off(process_name())

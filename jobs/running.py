@@ -1,0 +1,109 @@
+"""Running a claimed job, in a worker or in the foreground."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from django.db import DatabaseError, connection
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from files.errors import InputError
+from jobs.database import write_transaction
+from jobs.models import Job
+from jobs.services import HEARTBEAT_S, as_claimed, cancel_job, claim_job, end_job
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Watcher = Callable[[str, int, int | None], None]
+REPORT_EVERY_S = 0.5
+
+
+class ClaimLostError(InputError):
+    def __init__(self) -> None:
+        super().__init__("The job was cancelled, or handed to another worker.")
+
+
+class Claim:
+    """A handler's right to work on its job."""
+
+    def __init__(self, job: Job, watcher: Watcher | None = None) -> None:
+        self.job = job
+        self._watcher = watcher
+        self._stage = ""
+        self._reported_at = 0.0
+
+    @contextmanager
+    def writing(self, **progress: Any) -> Iterator[None]:
+        """A transaction that goes ahead only while the claim holds. Make every write inside one."""
+        with write_transaction():
+            if not as_claimed(self.job).update(heartbeat_at=timezone.now(), **progress):
+                raise ClaimLostError
+            yield
+
+    def report(self, stage: str, done: int = 0, total: int | None = None) -> None:
+        """Show progress, and stop here if the job was cancelled. Cheap enough to call for every batch."""
+        if self._watcher:
+            self._watcher(stage, done, total)
+        if stage != self._stage or time.monotonic() - self._reported_at > REPORT_EVERY_S:
+            with self.writing(stage=stage, done=done, total=total):
+                self._stage, self._reported_at = stage, time.monotonic()
+
+    def track(
+        self, items: Iterable[T], stage: str, total: int | None = None, *, every: int = 1
+    ) -> Iterator[T]:
+        """Yield the items, reporting how many have gone by."""
+        for done, item in enumerate(items):
+            if done % every == 0:
+                self.report(stage, done, total)
+            yield item
+
+
+def run(job: Job, watcher: Watcher | None = None) -> dict[str, Any]:
+    """Do a job that this process has claimed, record how it ended, and return its result or raise."""
+    try:
+        with _heartbeat(job):
+            result = import_string(job.handler)(Claim(job, watcher), **job.arguments)
+        if not end_job(as_claimed(job), Job.State.DONE, result=result):
+            raise ClaimLostError
+    except KeyboardInterrupt:
+        cancel_job(job)
+        _run_children(job, watcher)
+        raise
+    except Exception as error:
+        expected = isinstance(error, InputError)
+        end_job(as_claimed(job), Job.State.FAILED, error=str(error) if expected else repr(error))
+        _run_children(job, watcher)
+        raise
+    return result
+
+
+def _run_children(job: Job, watcher: Watcher | None) -> None:
+    for child_id in list(job.children.filter(state=Job.State.QUEUED).values_list("pk", flat=True)):
+        if child := claim_job(child_id):
+            run(child, watcher)
+
+
+@contextmanager
+def _heartbeat(job: Job) -> Iterator[None]:
+    finished = threading.Event()
+
+    def beat() -> None:
+        while not finished.wait(HEARTBEAT_S):
+            try:
+                with write_transaction():
+                    as_claimed(job).update(heartbeat_at=timezone.now())
+            except DatabaseError as error:
+                logger.warning("Job %s missed a heartbeat: %s", job.pk, error)
+                connection.close()
+        connection.close()
+
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()

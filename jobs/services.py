@@ -1,0 +1,192 @@
+"""A job's life in the table: made, claimed, ended, or queued again after its worker was lost."""
+
+import logging
+import os
+import socket
+import uuid
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from celery import current_app
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from jobs.database import write_transaction
+from jobs.models import Job, Queue, Worker
+
+logger = logging.getLogger(__name__)
+
+HEARTBEAT_S = 3
+STALE_AFTER = timedelta(seconds=45)
+WORKER_MISSING_AFTER = timedelta(seconds=15)
+MAX_ATTEMPTS = 3
+NO_WORKER = (
+    "No worker is running, so this job is waiting. Start one with `crowdcut serve` or `crowdcut worker`, "
+    "and the job will begin by itself."
+)
+
+Handler = Callable[..., dict[str, Any]]
+
+
+def process_name(pid: int | None = None) -> str:
+    return f"{socket.gethostname()}:{pid or os.getpid()}"
+
+
+def dotted_path(handler: Handler) -> str:
+    return f"{handler.__module__}.{handler.__name__}"
+
+
+def create_job(
+    handler: Handler | str,
+    arguments: dict[str, Any],
+    *,
+    title: str,
+    scope: str,
+    background: bool,
+    queue: Queue = Queue.SHORT,
+    rollback: Handler | None = None,
+) -> Job:
+    """Queue a job for the workers or, without `background`, claim it for `jobs.running.run`.
+
+    Name a handler by its dotted path where importing it is costly. In the foreground, the same work left
+    unfinished by a crash is taken over rather than started anew.
+    """
+    work = {"handler": handler if isinstance(handler, str) else dotted_path(handler), "scope": scope}
+    with write_transaction():
+        if not background:
+            recover()
+            for twin in Job.objects.filter(**work, state=Job.State.QUEUED):
+                if twin.arguments == arguments and (claimed := claim_job(twin.pk)):
+                    return claimed
+        job = Job.objects.create(
+            **work,
+            arguments=arguments,
+            title=title,
+            queue=queue,
+            rollback=dotted_path(rollback) if rollback else "",
+        )
+        if background:
+            wake_after_commit(job)
+            return job
+        return claim_job(job.pk) or job
+
+
+def wake_after_commit(job: Job) -> None:
+    transaction.on_commit(partial(wake, job.pk, job.queue))
+
+
+def wake(job_id: int, queue: str) -> None:
+    try:
+        current_app.send_task("jobs.tasks.run_job", [job_id], queue=queue, ignore_result=True)
+    except Exception as error:  # Each broker raises its own. The workers' scan will find the job.
+        logger.warning("The broker did not take job %s: %s", job_id, error)
+
+
+def claim_job(job_id: int) -> Job | None:
+    """Take a queued job. Of several who try at once, one gets it."""
+    now = timezone.now()
+    with write_transaction():
+        won = Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(
+            state=Job.State.RUNNING,
+            claim=uuid.uuid4(),
+            worker=process_name(),
+            attempts=F("attempts") + 1,
+            heartbeat_at=now,
+            started_at=now,
+        )
+        return Job.objects.get(pk=job_id) if won else None
+
+
+def as_claimed(job: Job) -> QuerySet[Job]:
+    """The job's row, for as long as the claim with which `job` was read still holds."""
+    return Job.objects.filter(pk=job.pk, state=Job.State.RUNNING, claim=job.claim)
+
+
+def end_job(row: QuerySet[Job], state: Job.State, **outcome: Any) -> bool:
+    """End the job in `row`, if there is one, and queue its rollback unless it succeeded."""
+    with write_transaction():
+        job = row.select_for_update().first()
+        if job is None:
+            return False
+        row.update(state=state, claim=None, ended_at=timezone.now(), **outcome)
+        if job.rollback and state != Job.State.DONE:
+            wake_after_commit(
+                job.children.create(
+                    title=f"Take back: {job.title}",
+                    scope=job.scope,
+                    queue=Queue.SHORT,
+                    handler=job.rollback,
+                    arguments={"job_id": job.pk},
+                )
+            )
+        return True
+
+
+def cancel_job(job: Job) -> bool:
+    """Stop a job: its worker finds out at its next write. A rollback cannot be cancelled."""
+    row = Job.objects.filter(pk=job.pk, state__in=Job.ACTIVE)
+    return not is_rollback(job) and end_job(row, Job.State.CANCELLED)
+
+
+def is_rollback(job: Job) -> bool:
+    return job.parent is not None and job.parent.rollback == job.handler
+
+
+def recover() -> None:
+    """Queue again the jobs whose process is gone, or fail those that keep losing it."""
+    for job in Job.objects.filter(state=Job.State.RUNNING):
+        silent = job.heartbeat_at is None or job.heartbeat_at < timezone.now() - STALE_AFTER
+        if not silent and not _has_exited(job.worker):
+            continue
+        row = as_claimed(job).filter(heartbeat_at=job.heartbeat_at)
+        if job.attempts >= MAX_ATTEMPTS:
+            error = (
+                f"Its worker was lost {job.attempts} times. The machine may have too little memory for it."
+            )
+            end_job(row, Job.State.FAILED, error=error)
+        else:
+            with write_transaction():
+                row.update(state=Job.State.QUEUED, claim=None)
+
+
+def _has_exited(worker: str) -> bool:
+    """On its own machine a process's death shows at once, with no wait for the heartbeat."""
+    host, _, pid = worker.rpartition(":")
+    if host != socket.gethostname():
+        return False
+    try:
+        os.kill(int(pid), 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
+def report_for_duty(queues: list[str]) -> None:
+    with write_transaction():
+        for queue in queues:
+            Worker.objects.update_or_create(
+                name=process_name(), queue=queue, defaults={"seen_at": timezone.now()}
+            )
+        Worker.objects.filter(seen_at__lt=timezone.now() - STALE_AFTER).delete()
+
+
+def sign_off(worker: str) -> None:
+    """Hand back the jobs of a worker that was stopped on purpose, without counting that against them."""
+    with write_transaction():
+        Worker.objects.filter(name=worker).delete()
+        Job.objects.filter(worker=worker, state=Job.State.RUNNING).update(
+            state=Job.State.QUEUED, claim=None, attempts=F("attempts") - 1
+        )
+
+
+def lacks_worker(job: Job) -> bool:
+    """Say whether the job is stuck until somebody starts a worker."""
+    since = timezone.now() - WORKER_MISSING_AFTER
+    abandoned = job.state == Job.State.RUNNING and (job.heartbeat_at is None or job.heartbeat_at < since)
+    if job.state != Job.State.QUEUED and not abandoned:
+        return False
+    names = Worker.objects.filter(queue=job.queue, seen_at__gte=since).values_list("name", flat=True)
+    return all(_has_exited(name) for name in names)

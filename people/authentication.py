@@ -1,0 +1,27 @@
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework import authentication
+from rest_framework.exceptions import AuthenticationFailed
+
+from people.models import User
+from people.tokens import digest_of
+
+
+class TokenAuthentication(authentication.TokenAuthentication):
+    def authenticate_credentials(self, key: str) -> tuple[User, None]:
+        try:
+            user = User.objects.select_related("volunteer").get(tokens__digest=digest_of(key), is_active=True)
+        except User.DoesNotExist:
+            raise AuthenticationFailed(
+                "This token is not valid. Make one with `crowdcut create_token`."
+            ) from None
+        return user, None
+
+
+class TokenScheme(OpenApiAuthenticationExtension):
+    target_class = TokenAuthentication
+    name = "token"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "apiKey", "in": "header", "name": "Authorization", "description": "`Token KEY`"}

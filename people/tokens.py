@@ -1,0 +1,45 @@
+"""Keys to the API."""
+
+import hashlib
+import secrets
+
+from django.core.exceptions import ValidationError
+
+from files.errors import InputError
+from jobs.database import write_transaction
+from people.models import Token, User
+
+
+def digest_of(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()
+
+
+def issue_token(user: User) -> str:
+    """Return a new key. It cannot be read back later."""
+    key = secrets.token_hex(20)
+    Token.objects.create(user=user, digest=digest_of(key))
+    return key
+
+
+@write_transaction()
+def create_tokens(names: list[str], *, staff: bool = False) -> dict[str, str]:
+    """Give each name a new key, making the accounts that are missing. Those have no password."""
+    keys = {}
+    for name in dict.fromkeys(names):
+        user = User.objects.filter(username__iexact=name).first() or _new_account(name)
+        if staff and not user.is_staff:
+            user.is_staff = True
+            user.save(update_fields=["is_staff"])
+        keys[name] = issue_token(user)
+    return keys
+
+
+def _new_account(name: str) -> User:
+    user = User(username=name)
+    user.set_unusable_password()
+    try:
+        user.full_clean()
+    except ValidationError as error:
+        raise InputError(f"{name!r} cannot name an account. {' '.join(error.messages)}") from None
+    user.save()
+    return user

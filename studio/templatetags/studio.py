@@ -1,0 +1,20 @@
+from typing import Any
+
+from django import template
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+register = template.Library()
+
+# The tabs of a project's staff pages, by URL name.
+TABS = {
+    "studio-overview": _("Overview"),
+}
+
+
+@register.simple_tag(takes_context=True)
+def studio_tabs(context: template.Context) -> list[dict[str, Any]]:
+    """The current tab is the one whose address is the longest start of the page's."""
+    labels = {reverse(name, args=[context["project"].slug]): label for name, label in TABS.items()}
+    current = max((url for url in labels if context["request"].path.startswith(url)), key=len, default="")
+    return [{"url": url, "label": label, "current": url == current} for url, label in labels.items()]

@@ -1,0 +1,62 @@
+import os
+from pathlib import Path
+
+import pytest
+from django.core.cache import cache
+from hypothesis import HealthCheck, settings
+
+from annotate.projects import create_from_preset
+from people.models import User
+from tests.site import Site
+
+settings.register_profile(
+    "quick",
+    max_examples=50,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _fresh_cache():
+    cache.clear()
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder of real data, which is not ours to ship."""
+    folder = os.environ.get("CROWDCUT_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("CROWDCUT_TEST_DATA does not name the folder of real data")
+    return Path(folder).resolve()
+
+
+@pytest.fixture
+def muon_project(db):
+    return create_from_preset("rings", "muon")
+
+
+@pytest.fixture
+def credo_project(db):
+    return create_from_preset("hits", "credo")
+
+
+@pytest.fixture
+def staff(db):
+    return User.objects.create_user("staff", is_staff=True)
+
+
+@pytest.fixture
+def staff_client(client, staff):
+    client.force_login(staff)
+    return client
+
+
+@pytest.fixture
+def site(tmp_path):
+    """A site of its own, driven from outside through real processes."""
+    with Site(tmp_path / "site") as site:
+        yield site
