@@ -62,7 +62,7 @@ class Supervisor:
     def stop(self) -> None:
         began = time.monotonic()
         for child in self.children:
-            child.process.terminate()
+            child.process.send_signal(signal.SIGTERM if child.patience_s else signal.SIGKILL)
         for child in sorted(self.children, key=lambda child: child.patience_s):
             with suppress(subprocess.TimeoutExpired):
                 child.process.wait(max(0, began + child.patience_s - time.monotonic()))

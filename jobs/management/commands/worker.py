@@ -1,7 +1,9 @@
 import os
+import warnings
 from typing import Any
 
 from celery import current_app
+from celery.exceptions import SecurityWarning
 from django.core.management.base import BaseCommand, CommandParser
 
 from jobs.models import Queue
@@ -20,7 +22,7 @@ class Command(BaseCommand):
         if queues == [Queue.TRAINING]:
             os.nice(10)  # Volunteers come first.
         # Celery's warning about root concerns pickled messages, and ours are JSON.
-        os.environ.setdefault("C_FORCE_ROOT", "1")
+        warnings.simplefilter("ignore", SecurityWarning)
         # The solo pool never forks, which neither TensorFlow nor an open SQLite database would survive.
         worker = current_app.Worker(
             queues=queues,
