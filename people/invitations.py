@@ -33,7 +33,5 @@ def first_admin_path() -> str | None:
     if admins.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).exists():
         return None
     Invitation.objects.filter(makes_admin=True).delete()
-    invitation = Invitation.objects.create(
-        makes_admin=True, uses_left=1, expires_at=timezone.now() + timedelta(days=7)
-    )
+    invitation = Invitation.objects.create(makes_admin=True, uses_left=1, expires_at=timezone.now() + timedelta(days=7))
     return reverse("invitation", args=[invitation.key])

@@ -2,18 +2,42 @@ import secrets
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
+from django.db.models.functions import Lower
+from django.urls import reverse
 
 
 def new_pseudonym() -> str:
     return f"v{secrets.token_hex(8)}"
 
 
-def new_invitation_key() -> str:
+def new_link_key() -> str:
     return secrets.token_urlsafe(24)
 
 
 class User(AbstractUser):
     """An account. `is_staff` makes it an admin of the whole site."""
+
+    team = models.ForeignKey("Team", models.SET_NULL, null=True, blank=True, related_name="members")
+    joined_team_at = models.DateTimeField(null=True, blank=True)
+
+
+class Team(models.Model):
+    """People who label together. Its coordinator is always one of its `members`."""
+
+    name = models.CharField(max_length=60)
+    # Protected, so that no way of deleting an account can leave a team without a coordinator.
+    coordinator = models.OneToOneField(User, models.PROTECT, related_name="coordinated_team")
+    join_key = models.CharField(max_length=40, unique=True, default=new_link_key)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("name"), name="one_team_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("team", args=[self.pk])
 
 
 class Volunteer(models.Model):
@@ -47,14 +71,29 @@ class Token(models.Model):
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     digest = models.CharField(max_length=64, unique=True)
+    name = models.CharField(max_length=60, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
 
 class Invitation(models.Model):
     """A link that lets people sign up."""
 
-    key = models.CharField(max_length=40, unique=True, default=new_invitation_key)
+    key = models.CharField(max_length=40, unique=True, default=new_link_key)
+    note = models.CharField(max_length=100, blank=True)
     makes_admin = models.BooleanField(default=False)
+    # What else the link lets its holder into. It means something only to the app that set it.
+    scope = models.CharField(max_length=100, blank=True)
+    # Where its holder goes after accepting it.
+    next_path = models.CharField(max_length=200, blank=True)
     uses_left = models.PositiveIntegerField(null=True)
     expires_at = models.DateTimeField()
     created_at = models.DateTimeField(auto_now_add=True)
+
+    def get_absolute_url(self) -> str:
+        return reverse("invitation", args=[self.key])
+
+
+class SiteSettings(models.Model):
+    """What admins set for the whole site. At most one row."""
+
+    open_sign_up = models.BooleanField(default=False)
