@@ -1,0 +1,57 @@
+"""A Keras network as a classifier, and its file."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from files.errors import InputError
+from mlrun.core.recipe import Classifier
+
+FORMAT_VERSION = 1
+# A .keras file is a zip archive, and Keras passes over members that it does not know.
+DESCRIPTION_MEMBER = "crowdcut.json"
+# Bounds the memory of a forward pass, whatever the size of the images.
+PIXELS_PER_PASS = 2_000_000
+
+
+def images_per_pass(image_size: int) -> int:
+    return int(np.clip(PIXELS_PER_PASS // image_size**2, 8, 256))
+
+
+class NetworkClassifier(Classifier):
+    def __init__(self, network: keras.Model, classes: list[str]) -> None:
+        self.network = network
+        self.classes = classes
+        self.image_size = network.input_shape[1]
+
+    def predict(self, pixels: np.ndarray) -> np.ndarray:
+        probabilities = np.empty((len(pixels), len(self.classes)), np.float32)
+        step = images_per_pass(self.image_size)
+        for start in range(0, len(pixels), step):
+            batch = np.asarray(pixels[start : start + step], np.float32)
+            probabilities[start : start + step] = self.network.predict_on_batch(batch)
+        return probabilities
+
+    def save(self, path: Path) -> None:
+        # A fresh model over the same layers leaves out the optimiser's state, two thirds of the file.
+        keras.Model(self.network.input, self.network.output, name=self.network.name).save(path)
+        description = {
+            "format_version": FORMAT_VERSION,
+            "classes": self.classes,
+            "image_size": self.image_size,
+            "input": "RGB values from 0 to 255, shaped (images, image_size, image_size, 3)",
+            "output": "the probability of each class, in the order of `classes`",
+        }
+        with zipfile.ZipFile(path, "a") as archive:
+            archive.writestr(DESCRIPTION_MEMBER, json.dumps(description, indent=2))
+
+    @classmethod
+    def load(cls, path: Path) -> "NetworkClassifier":
+        with zipfile.ZipFile(path) as archive:
+            description = json.loads(archive.read(DESCRIPTION_MEMBER))
+        if description["format_version"] > FORMAT_VERSION:
+            raise InputError("A later version of Crowdcut saved this model. Upgrade Crowdcut to use it.")
+        return cls(keras.saving.load_model(path, compile=False, safe_mode=True), description["classes"])
