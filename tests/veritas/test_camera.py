@@ -1,6 +1,3 @@
-import os
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -18,11 +15,8 @@ def event(charges_by_pixel):
     return charges
 
 
-def test_the_pixels_lie_in_the_real_cameras_channel_order():
-    path = Path(os.environ.get("CROWDCUT_TEST_DATA", "")) / "veritas-camera" / "pixels.csv"
-    if not path.exists():
-        pytest.skip("CROWDCUT_TEST_DATA does not hold veritas-camera")
-    real = np.genfromtxt(path, delimiter=",", names=True)
+def test_the_pixels_lie_in_the_real_cameras_channel_order(test_data):
+    real = np.genfromtxt(test_data / "veritas-camera" / "pixels.csv", delimiter=",", names=True)
 
     np.testing.assert_allclose(CAMERA.x_deg, real["x_deg"], atol=1e-4)
     np.testing.assert_allclose(CAMERA.y_deg, real["y_deg"], atol=1e-4)
