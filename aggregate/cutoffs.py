@@ -29,21 +29,15 @@ class Rule:
     origin: dict[str, Any]
 
     def apply(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return apply_minimums(
-            counts, [category.members for category in self.minimums], list(self.minimums.values())
-        )
+        return apply_minimums(counts, [category.members for category in self.minimums], list(self.minimums.values()))
 
     def label_images(self, key: str) -> Iterator[tuple[Any, int, float]]:
         """Yield (the image's `key`, label, confidence) for each image that gets a label, in order of `key`."""
         for batch in batched(stream_rows(ready_images(self.project, self.min_votes), key, "tally"), 20_000):
             distinct = list({tally for _, tally in batch})
             labels, shares = self.apply(as_counts(self.project, distinct))
-            verdicts = dict(
-                zip(distinct, zip(labels.tolist(), shares.round(4).tolist(), strict=True), strict=True)
-            )
-            yield from (
-                (image, *verdicts[tally]) for image, tally in batch if verdicts[tally][0] != UNLABELLED
-            )
+            verdicts = dict(zip(distinct, zip(labels.tolist(), shares.round(4).tolist(), strict=True), strict=True))
+            yield from ((image, *verdicts[tally]) for image, tally in batch if verdicts[tally][0] != UNLABELLED)
 
 
 def ready_images(project: Project, min_votes: int | None) -> QuerySet[Image]:
@@ -59,9 +53,7 @@ def as_counts(project: Project, distinct: list[str]) -> np.ndarray:
     return np.array([tallies.decode(tally, classes) for tally in distinct], np.int64).reshape(-1, classes + 1)
 
 
-def cutoff_rule(
-    project: Project, x: int, y: int, *, positive: str | None = None, min_votes: int | None = None
-) -> Rule:
+def cutoff_rule(project: Project, x: int, y: int, *, positive: str | None = None, min_votes: int | None = None) -> Rule:
     """(X, Y): positive at X % of the votes or more; the rest where other classes have 100 − Y % or more."""
     chosen, rest = positive_and_rest(project, positive)
     if not (0 <= x <= 100 and 0 <= y <= 100):
@@ -86,9 +78,7 @@ def agreement_rule(project: Project, percents: Mapping[str, int], *, min_votes: 
     return _rule(project, ordered, min_votes, {"method": "agree"})
 
 
-def _rule(
-    project: Project, minimums: dict[Category, int], min_votes: int | None, origin: dict[str, Any]
-) -> Rule:
+def _rule(project: Project, minimums: dict[Category, int], min_votes: int | None, origin: dict[str, Any]) -> Rule:
     named = {category.name: percent for category, percent in minimums.items()}
     which = "Retired images" if min_votes is None else f"Images with {min_votes} votes or more"
     terms = ", ".join(f"{name} ≥ {percent} %" for name, percent in named.items())
@@ -108,7 +98,6 @@ class Census:
     tallies: list[str]
     counts: np.ndarray
     images: np.ndarray
-    voted: int  # All images with a vote, including those that have too few.
 
     @property
     def considered(self) -> int:
@@ -119,9 +108,7 @@ def take_census(project: Project, min_votes: int | None) -> Census:
     rows = list(ready_images(project, min_votes).values_list("tally").annotate(Count("pk")).order_by())
     distinct = [tally for tally, _ in rows]
     images = np.array([count for _, count in rows], np.int64)
-    return Census(
-        distinct, as_counts(project, distinct), images, project.images.filter(counted__gt=0).count()
-    )
+    return Census(distinct, as_counts(project, distinct), images)
 
 
 def freeze(rule: Rule, name: str) -> LabelSet:
@@ -129,9 +116,10 @@ def freeze(rule: Rule, name: str) -> LabelSet:
     check_name(project, name)
     require_finished_imports(project)
     census = take_census(project, rule.min_votes)
+    voted = project.images.filter(counted__gt=0).count()
     if not census.considered:
         raise InputError(
-            f"None of the {census.voted:,} images with votes has enough of them yet. "
+            f"None of the {voted:,} images with votes has enough of them yet. "
             "Gather or import more votes, or label them as they are with --min-votes 1."
         )
     if (rule.apply(census.counts)[0] == UNLABELLED).all():
@@ -145,5 +133,5 @@ def freeze(rule: Rule, name: str) -> LabelSet:
         source=LabelSet.Source.CROWD,
         origin=rule.origin,
         considered=census.considered,
-        voted=census.voted,
+        voted=voted,
     )

@@ -56,9 +56,7 @@ def import_labels(
         raise InputError(f"{path.name} labels none of the project's images.")
     present = set(labels.values())
     # A lone class gets its counterpart, so that messages can say what is missing.
-    lone = [
-        category for category in present if len(present) == 1 and len(category.members) < len(project.classes)
-    ]
+    lone = [category for category in present if len(present) == 1 and len(category.members) < len(project.classes)]
     origin = {"method": "import", "file": path.name, "description": f"Imported from {path.name}."}
     label_set, added = add_missing_labels(
         project,

@@ -30,21 +30,19 @@ def find_label_set(project: Project, name: str) -> LabelSet:
     label_set = project.label_sets.filter(name=name).first()
     if label_set is None:
         known = ", ".join(project.label_sets.order_by("name").values_list("name", flat=True)[:20])
-        advice = (
-            f"Use one of: {known}." if known else "Make one with `crowdcut make_labels` or `import_labels`."
-        )
+        advice = f"Use one of: {known}." if known else "Make one with `crowdcut make_labels` or `import_labels`."
         raise InputError(f"The project {project.slug} has no label set {name!r}. {advice}")
     return label_set
 
 
-def check_name(project: Project, name: str) -> None:
+def check_name(project: Project, name: str, *, for_sample: bool = False) -> None:
     """Refuse a name that a new label set cannot have."""
     if not re.fullmatch(r"\w[\w.+-]{0,79}", name):
         raise InputError(f"{name!r} cannot name a label set. Use up to 80 letters, digits, dots and hyphens.")
     if project.label_sets.filter(name=name).exists():
-        raise ConflictError(
-            f"The label set {name!r} exists already, and label sets are frozen. Choose another name."
-        )
+        raise ConflictError(f"The label set {name!r} exists already, and label sets are frozen. Choose another name.")
+    if not for_sample and project.expert_samples.filter(name=name).exists():
+        raise ConflictError(f"The name {name!r} is kept for an expert sample. Choose another.")
 
 
 def save_label_set(
@@ -64,10 +62,8 @@ def save_label_set(
     `considered` is the number of images that the method looked at, and `voted` the number that have votes.
     """
     if replacing is None:
-        check_name(project, name)
-    for abandoned in LabelSet.with_drafts.filter(
-        frozen=False, created_at__lt=timezone.now() - ABANDONED_AFTER
-    ):
+        check_name(project, name, for_sample=source == LabelSet.Source.EXPERT)
+    for abandoned in LabelSet.with_drafts.filter(frozen=False, created_at__lt=timezone.now() - ABANDONED_AFTER):
         _delete(abandoned)
     with write_transaction():
         label_set = LabelSet.objects.create(
@@ -83,9 +79,7 @@ def save_label_set(
         counts: Counter[int] = Counter()
         for batch in paced(rows):
             with write_transaction():
-                insert_rows(
-                    Label, ("label_set_id", *LabelRow._fields), [(label_set.pk, *row) for row in batch]
-                )
+                insert_rows(Label, ("label_set_id", *LabelRow._fields), [(label_set.pk, *row) for row in batch])
             counts.update(row.label for row in batch)
         if not counts:
             raise InputError("No image gets a label, so there is nothing to freeze.")
@@ -118,14 +112,10 @@ def add_missing_labels(
     stored = {}
     if existing:
         categories = existing.categories
-        stored = {
-            image: categories[label] for image, label in stream_rows(existing.labels.all(), "image", "label")
-        }
+        stored = {image: categories[label] for image, label in stream_rows(existing.labels.all(), "image", "label")}
         frozen = f"The label set {name!r} exists already"
         if any(labels.get(image, category).members != category.members for image, category in stored.items()):
-            raise ConflictError(
-                f"{frozen} with other labels, and label sets are frozen. Choose another name."
-            )
+            raise ConflictError(f"{frozen} with other labels, and label sets are frozen. Choose another name.")
         if labels.keys() <= stored.keys():
             return existing, 0
         if existing.origin["method"] != origin["method"] or _in_use(existing):
@@ -139,9 +129,7 @@ def add_missing_labels(
     positions = {members: position for position, members in enumerate(order)}
     rows = (LabelRow(image, positions[merged[image].members]) for image in sorted(merged))
     categories = [by_members[members] for members in order]
-    label_set = save_label_set(
-        project, name, categories, rows, source=source, origin=origin, replacing=existing
-    )
+    label_set = save_label_set(project, name, categories, rows, source=source, origin=origin, replacing=existing)
     return label_set, len(merged) - len(stored)
 
 

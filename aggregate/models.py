@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from annotate.classes import Category
 from annotate.models import Image, Project
+from people.models import User
 
 
 class FrozenSets(models.Manager["LabelSet"]):
@@ -43,20 +44,21 @@ class LabelSet(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(
-                fields=["project", "name"], condition=Q(frozen=True), name="one_set_per_name"
-            )
+            models.UniqueConstraint(fields=["project", "name"], condition=Q(frozen=True), name="one_set_per_name")
         ]
 
     @property
     def categories(self) -> list[Category]:
-        return [
-            Category(name, tuple(members)) for name, members in zip(self.classes, self.members, strict=True)
-        ]
+        return [Category(name, tuple(members)) for name, members in zip(self.classes, self.members, strict=True)]
+
+    @property
+    def class_counts(self) -> list[tuple[str, int]]:
+        """Pairs, because in a template a class called "items" would hide a dict's method."""
+        return list(zip(self.classes, self.counts, strict=True))
 
     @property
     def counts_by_class(self) -> dict[str, int]:
-        return dict(zip(self.classes, self.counts, strict=True))
+        return dict(self.class_counts)
 
     @property
     def size(self) -> int:
@@ -73,3 +75,36 @@ class Label(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["label_set", "image"], name="one_label_per_image")]
+
+
+class GoldChoice(models.Model):
+    project = models.OneToOneField(Project, models.CASCADE, related_name="+")
+    label_set = models.OneToOneField(LabelSet, models.PROTECT, related_name="gold_choice")
+
+
+class ExpertSample(models.Model):
+    """Images drawn for staff to label, blind to the votes. Frozen, it becomes the label set of its name."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="expert_samples")
+    name = models.CharField(max_length=80)
+    size = models.PositiveIntegerField()
+    origin = models.JSONField()
+    # For a sample drawn per vote percentage: {percentage: how many of the project's images have it}.
+    strata = models.JSONField(default=dict)
+    label_set = models.OneToOneField(LabelSet, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_sample_per_name")]
+
+
+class ExpertTask(models.Model):
+    sample = models.ForeignKey(ExpertSample, models.CASCADE, related_name="tasks")
+    position = models.PositiveIntegerField()
+    image_ids = models.JSONField()
+    strata = models.JSONField()  # Each image's key in the sample's `strata`, or null.
+    expert = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    held_until = models.DateTimeField(null=True)
+    labels = models.JSONField(null=True)  # Positions in the project's classes; null where the expert gave none.
+    answered_at = models.DateTimeField(null=True)
+    undone = models.BooleanField(default=False)  # It came back under a new id.

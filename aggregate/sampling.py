@@ -22,11 +22,11 @@ def draw_sample(
         for image, pixels in stream_rows(label_set.labels.all(), "image", "image__pixel_hash")
     }
     pools: list[list[tuple[str, LabelRow]]] = [[] for _ in source.classes]
-    columns = ("image__pixel_hash", "image__name", "label", "confidence")
-    for image, pixels, image_name, label, confidence in stream_rows(source.labels.all(), "image", *columns):
+    columns = ("image__pixel_hash", "image__name", "label", "confidence", "weight")
+    for image, pixels, image_name, label, *figures in stream_rows(source.labels.all(), "image", *columns):
         if (pixels or image) not in taken:
             taken.add(pixels or image)
-            pools[label].append((image_name, LabelRow(image, label, confidence)))
+            pools[label].append((image_name, LabelRow(image, label, *figures)))
     for class_name, pool in zip(source.classes, pools, strict=True):
         if len(pool) < per_class:
             raise InputError(
@@ -34,7 +34,11 @@ def draw_sample(
                 f"not {per_class:,}. Ask for fewer per class, or label more."
             )
     generator = random.Random(seed)
-    rows = sorted(row for pool in pools for _, row in generator.sample(sorted(pool), per_class))
+    rows = sorted(
+        row._replace(weight=row.weight and row.weight * len(pool) / per_class)
+        for pool in pools
+        for _, row in generator.sample(sorted(pool), per_class)
+    )
     excluded = [label_set.name for label_set in exclude]
     without = f", without the images of {' and '.join(excluded)}" if excluded else ""
     origin = {
@@ -43,6 +47,7 @@ def draw_sample(
         "per_class": per_class,
         "exclude": excluded,
         "seed": seed,
+        "weighted": source.origin.get("weighted", False),
         "positive": source.origin.get("positive"),
         "description": f"{per_class:,} images per class, drawn at random from {source.name}{without}. "
         f"{source.name}: {source.origin['description']}",

@@ -41,9 +41,7 @@ def answer(
             if any(not 0 <= position < len(parsed) for position in unseen):
                 raise InputError(f"`unseen` takes positions from 0 to {len(parsed) - 1}.")
             pairs = enumerate(zip(task.image_ids, parsed, strict=True))
-            _store(
-                ledger, participation, task, dict(pair for position, pair in pairs if position not in unseen)
-            )
+            _store(ledger, participation, task, dict(pair for position, pair in pairs if position not in unseen))
         handout = hand_out(ledger, participation, ahead=ahead)
     handout.counted, handout.feedback = task.counted, task.feedback
     return handout
@@ -113,9 +111,7 @@ def _take_back(ledger: Ledger, participation: Participation, task: Task) -> None
     if ledger.project.status != Project.Status.LIVE:
         raise ConflictError("The project is not taking votes now, so your answer stands.")
     votes = Vote.objects.filter(image__in=task.leased_ids, volunteer=participation.volunteer_id, task=task)
-    participation.votes -= votes.exclude(status=Vote.Status.UNSEEN).update(
-        status=Vote.Status.UNDONE, standing=None
-    )
+    participation.votes -= votes.exclude(status=Vote.Status.UNSEEN).update(status=Vote.Status.UNDONE, standing=None)
     votes.filter(status=Vote.Status.UNSEEN).delete()
     participation.answers -= 1
     participation.last_answered = None
@@ -126,9 +122,7 @@ def _take_back(ledger: Ledger, participation: Participation, task: Task) -> None
     held = held_tasks(participation)
     kept = [other for other in held if set(task.leased_ids).isdisjoint(other.image_ids)][: MAX_HELD - 1]
     release(ledger, [other for other in held if other not in kept])
-    again = Task(
-        project=ledger.project, participation=participation, image_ids=task.image_ids, gold=task.gold
-    )
+    again = Task(project=ledger.project, participation=participation, image_ids=task.image_ids, gold=task.gold)
     # Held tasks are shown in order of this time, and the undone one comes first.
     again.replaces, again.handed_at = (
         task,

@@ -63,9 +63,7 @@ class FeedbackOutput(Serializer):
 class NextOutput(Serializer):
     task = TaskOutput(allow_null=True)
     ahead = TaskOutput(allow_null=True, required=False)
-    retry_after = serializers.IntegerField(
-        required=False, help_text="Seconds; others' leases stand in the way."
-    )
+    retry_after = serializers.IntegerField(required=False, help_text="Seconds; others' leases stand in the way.")
     votes = serializers.IntegerField(help_text="How many images the volunteer has labelled in the project.")
 
 
@@ -83,9 +81,7 @@ def parse(serializer: type[Serializer], data: Any) -> dict[str, Any]:
 def reply_for(tasks: list[tuple[int, list[int]]], *, ahead: bool) -> dict[str, Any]:
     """Describe the current task and the one after it, each given as (id, image ids), by their pixels alone."""
     urls = data_urls(image_id for _, image_ids in tasks for image_id in image_ids)
-    shown = [
-        {"id": task_id, "images": [{"url": urls[image]} for image in images]} for task_id, images in tasks
-    ]
+    shown = [{"id": task_id, "images": [{"url": urls[image]} for image in images]} for task_id, images in tasks]
     current, following, *_ = [*shown, None, None]
     return {"task": current, "ahead": following} if ahead else {"task": current}
 

@@ -28,9 +28,7 @@ def rest_of(project: Project, category: Category) -> Category:
     members = tuple(position for position in range(len(project.classes)) if position not in category.members)
     if not members:
         raise InputError(f"{category.name!r} covers every class, so there is nothing to set it against.")
-    return Category(
-        project.classes[members[0]] if len(members) == 1 else REST_PREFIX + category.name, members
-    )
+    return Category(project.classes[members[0]] if len(members) == 1 else REST_PREFIX + category.name, members)
 
 
 def all_categories(project: Project) -> dict[str, Category]:

@@ -25,9 +25,7 @@ MAX_GOLD_IMAGES = 20_000
 def set_gold(project: Project, right_classes: Mapping[int, Sequence[int]]) -> int:
     """Replace the project's gold with {image id: the classes that are right}. Returns how many have pixels."""
     if len(right_classes) > MAX_GOLD_IMAGES:
-        raise InputError(
-            f"Gold can have up to {MAX_GOLD_IMAGES:,} images. Draw a part with `make_labels --sample`."
-        )
+        raise InputError(f"Gold can have up to {MAX_GOLD_IMAGES:,} images. Draw a part with `make_labels --sample`.")
     rows = select_rows(Image, ("id", "file"), "id", right_classes, project_id=project.pk)
     image_ids = [image_id for image_id, file in rows if file]
     if right_classes and not image_ids:

@@ -114,9 +114,7 @@ def _wait_for_leases(ledger: Ledger, participation: Participation) -> int | None
     """Say when to ask again, if an image that the volunteer could vote on is only waiting for others."""
     others = list(Task.objects.filter(project=ledger.project, expires_at__isnull=False))
     leased = {image_id for task in others for image_id in task.leased_ids}
-    voted = select_rows(
-        Vote, ("image_id", "status"), "image_id", leased, volunteer_id=participation.volunteer_id
-    )
+    voted = select_rows(Vote, ("image_id", "status"), "image_id", leased, volunteer_id=participation.volunteer_id)
     leased -= {image_id for image_id, status in voted if status != Vote.Status.UNDONE}
     if not select_rows(Image, ("id",), "id", leased, retired=False, withheld=""):
         return None

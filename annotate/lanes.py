@@ -27,9 +27,7 @@ def new_ranks(project: Project, count: int) -> list[int]:
     return [furthest + 1 + int(RANK_SPAN * random.random()) for _ in range(count)]
 
 
-def take_images(
-    ledger: Ledger, participation: Participation, count: int, *, held: Collection[int]
-) -> list[int]:
+def take_images(ledger: Ledger, participation: Participation, count: int, *, held: Collection[int]) -> list[int]:
     """Return up to `count` images that the volunteer may vote on, and move their cursors past them."""
     taken: list[int] = []
     if participation.turn_cursor < ledger.last_turn:

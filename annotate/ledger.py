@@ -123,9 +123,7 @@ def open_ledger(project: Project) -> Iterator[Ledger]:
 def read_votes(image_ids: Collection[int]) -> tuple[dict[int, str], dict[int, list[tuple[int, int | None]]]]:
     """Return from the record each image's tally, and its late votes as (id, label), oldest first."""
     counted = dict.fromkeys(image_ids, "")
-    for _, image_id, tally in sorted(
-        select_rows(ImportedTally, ("id", "image_id", "tally"), "image_id", image_ids)
-    ):
+    for _, image_id, tally in sorted(select_rows(ImportedTally, ("id", "image_id", "tally"), "image_id", image_ids)):
         counted[image_id] = tally
     late: dict[int, list[tuple[int, int | None]]] = {}
     is_counted, is_late = Vote.Status.COUNTED.value, Vote.Status.LATE.value

@@ -96,9 +96,7 @@ class Image(models.Model):
     counted = models.PositiveIntegerField(default=0)  # The tally's sum.
     leases = models.PositiveIntegerField(default=0)
     retired = models.BooleanField(default=False)
-    withheld = models.CharField(
-        max_length=10, choices=Withheld, blank=True
-    )  # Why it is kept out of the queue.
+    withheld = models.CharField(max_length=10, choices=Withheld, blank=True)  # Why it is kept out of the queue.
     available = models.BooleanField(default=False)  # It can be handed out now.
     rank = models.BigIntegerField()  # Its fixed, random place in the main lane.
     turn = models.BigIntegerField(null=True)  # Its place in the side lane.
@@ -108,6 +106,8 @@ class Image(models.Model):
         indexes = [
             models.Index(fields=["project", "rank"], condition=Q(available=True), name="main_lane"),
             models.Index(fields=["project", "turn"], condition=Q(turn__isnull=False), name="side_lane"),
+            # Written once in an image's life, and it makes the cut-off page quick.
+            models.Index(fields=["project", "tally", "rank"], condition=Q(retired=True), name="retired_by_tally"),
         ]
 
 
@@ -159,9 +159,7 @@ class Task(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["participation", "state"], name="tasks_of_volunteer"),
-            models.Index(
-                fields=["project", "expires_at"], condition=Q(expires_at__isnull=False), name="held_tasks"
-            ),
+            models.Index(fields=["project", "expires_at"], condition=Q(expires_at__isnull=False), name="held_tasks"),
         ]
 
     @property
@@ -190,12 +188,8 @@ class Vote(models.Model):
     # True for the STANDING statuses, else null, which the unique constraint does not compare.
     standing = models.BooleanField(null=True)
     # The task or the import that it came from.
-    task = models.ForeignKey(
-        Task, models.DO_NOTHING, null=True, db_index=False, db_constraint=False, related_name="+"
-    )
-    job = models.ForeignKey(
-        Job, models.DO_NOTHING, null=True, db_index=False, db_constraint=False, related_name="+"
-    )
+    task = models.ForeignKey(Task, models.DO_NOTHING, null=True, db_index=False, db_constraint=False, related_name="+")
+    job = models.ForeignKey(Job, models.DO_NOTHING, null=True, db_index=False, db_constraint=False, related_name="+")
     created_at = models.DateTimeField()
 
     class Meta:

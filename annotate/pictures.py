@@ -16,6 +16,4 @@ def rendition_side_px(project: Project) -> int:
 def data_urls(image_ids: Iterable[int]) -> dict[int, str]:
     """Return {image id: data URL} for those that have pixels."""
     rows = select_rows(Rendition, ("image_id", "media_type", "data"), "image_id", image_ids)
-    return {
-        image_id: f"data:{kind};base64,{base64.b64encode(data).decode()}" for image_id, kind, data in rows
-    }
+    return {image_id: f"data:{kind};base64,{base64.b64encode(data).decode()}" for image_id, kind, data in rows}

@@ -30,6 +30,8 @@ class Preset:
     title: str
     # Arguments for `create_project`.
     options: Mapping[str, Any]
+    # The paper's (X, Y), at which the cut-off page starts.
+    cutoffs: tuple[int, int]
 
 
 def find_preset(name: str) -> Preset:
@@ -87,9 +89,7 @@ def create_project(
 
 def check_slug(slug: str) -> None:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", slug):
-        raise InputError(
-            f"{slug!r} cannot name a project. Use up to 60 letters, digits, hyphens and underscores."
-        )
+        raise InputError(f"{slug!r} cannot name a project. Use up to 60 letters, digits, hyphens and underscores.")
 
 
 def check_project(project: Project) -> None:
@@ -111,9 +111,7 @@ def check_project(project: Project) -> None:
     try:
         project.clean_fields()
     except ValidationError as error:
-        raise InputError(
-            " ".join(f"{field}: {text[0]}" for field, text in error.message_dict.items())
-        ) from None
+        raise InputError(" ".join(f"{field}: {text[0]}" for field, text in error.message_dict.items())) from None
 
 
 def _task_shape(kind: str, grid: tuple[int, int] | None, classes: int) -> tuple[int, int]:
@@ -122,9 +120,7 @@ def _task_shape(kind: str, grid: tuple[int, int] | None, classes: int) -> tuple[
             raise InputError("Only a grid project has rows and columns.")
         return 1, 1
     if classes != 2:
-        raise InputError(
-            f"A grid project has two classes, not {classes}. For more, let volunteers tag images."
-        )
+        raise InputError(f"A grid project has two classes, not {classes}. For more, let volunteers tag images.")
     rows, columns = grid or (6, 6)
     if not (1 <= rows <= MAX_GRID_SIDE and 1 <= columns <= MAX_GRID_SIDE):
         raise InputError(f"A grid has 1 to {MAX_GRID_SIDE} rows and columns, not {rows}x{columns}.")

@@ -30,9 +30,7 @@ def _leases(project: Project) -> Counter[int]:
 def _check(ledger: Ledger, image_ids: list[int]) -> dict[int, str]:
     recorded, late = read_votes(image_ids)
     leases = _leases(ledger.project)
-    stored = {
-        row[0]: row[1:] for row in select_rows(Image, ("id", "name", "counted", "retired"), "id", image_ids)
-    }
+    stored = {row[0]: row[1:] for row in select_rows(Image, ("id", "name", "counted", "retired"), "id", image_ids)}
     problems = {}
     for entry in ledger.read(image_ids):
         name, counted, retired = stored[entry.id]

@@ -34,9 +34,7 @@ def label(request: HttpRequest, slug: str) -> HttpResponse:
     )
 
 
-def labelling_page(
-    request: HttpRequest, project: Project, *, api: str, marks: bool, **context: Any
-) -> HttpResponse:
+def labelling_page(request: HttpRequest, project: Project, *, api: str, marks: bool, **context: Any) -> HttpResponse:
     """Render the page against any API base that offers next/, answers/ and undo/."""
     config = {
         "api": api,

@@ -2,6 +2,7 @@ from annotate.projects import Preset
 
 CREDO = Preset(
     title="Phone-camera hits (CREDO)",
+    cutoffs=(80, 0),
     options={
         "kind": "tag",
         "classes": ["spot", "track", "worm", "artefact"],

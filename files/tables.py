@@ -110,9 +110,7 @@ def _records(
                 yield line, cells
                 line = reader.line_num + 1
         except csv.Error as error:
-            raise InputError(
-                f"{name}, line {line}: the row cannot be read ({error}). Check its quotes."
-            ) from None
+            raise InputError(f"{name}, line {line}: the row cannot be read ({error}). Check its quotes.") from None
 
 
 def _clean(cell: str) -> str:

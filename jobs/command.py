@@ -1,7 +1,8 @@
 """What all of Crowdcut's commands share: --json, errors without a traceback, and progress bars."""
 
 import json
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TypeVar
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError, connection
@@ -13,7 +14,9 @@ from jobs.models import Job
 from jobs.running import run
 from jobs.services import NO_WORKER, lacks_worker
 
+T = TypeVar("T")
 Result = dict[str, Any]
+BAR_STYLE = {"unit": "", "leave": False, "delay": 1, "mininterval": 0.5}
 
 
 class Command(BaseCommand):
@@ -86,7 +89,7 @@ class ProgressBar:
         if stage != self._stage:
             self._bar.close()
             self._stage = stage
-            self._bar = tqdm(desc=stage, total=total, unit="", leave=False, delay=1, mininterval=0.5)
+            self._bar = tqdm(desc=stage, total=total, **BAR_STYLE)
         self._bar.update(done - self._bar.n)
 
     def __enter__(self) -> "ProgressBar":
@@ -96,14 +99,17 @@ class ProgressBar:
         self._bar.close()
 
 
+def counting(items: Iterable[T], stage: str) -> Iterable[T]:
+    """Show the items going by, for work that is not a job."""
+    return tqdm(items, desc=stage, **BAR_STYLE)
+
+
 def _explain(error: DatabaseError) -> str:
     try:
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             name = connection.settings_dict["NAME"]
-            return (
-                f"The database {name} is new or out of date. Run `crowdcut migrate`, or check CROWDCUT_DATA."
-            )
+            return f"The database {name} is new or out of date. Run `crowdcut migrate`, or check CROWDCUT_DATA."
     except DatabaseError:
         pass
     return f"The database refused: {error}"

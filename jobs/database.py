@@ -90,9 +90,7 @@ def _marks(values: Sequence[Any]) -> str:
     return ", ".join(["%s"] * len(values))
 
 
-def stream_rows(
-    queryset: models.QuerySet[Any], key: str, *columns: str, size: int = 5000
-) -> Iterator[tuple[Any, ...]]:
+def stream_rows(queryset: models.QuerySet[Any], key: str, *columns: str, size: int = 5000) -> Iterator[tuple[Any, ...]]:
     """Yield (key, *columns) in order of a unique `key`, holding no cursor open between batches."""
     ordered = queryset.order_by(key).values_list(key, *columns)
     batch = list(ordered[:size])

@@ -53,9 +53,7 @@ class Claim:
             with self.writing(stage=stage, done=done, total=total):
                 self._stage, self._reported_at = stage, time.monotonic()
 
-    def track(
-        self, items: Iterable[T], stage: str, total: int | None = None, *, every: int = 1
-    ) -> Iterator[T]:
+    def track(self, items: Iterable[T], stage: str, total: int | None = None, *, every: int = 1) -> Iterator[T]:
         """Yield the items, reporting how many have gone by."""
         for done, item in enumerate(items):
             if done % every == 0:

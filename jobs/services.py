@@ -143,9 +143,7 @@ def recover() -> None:
             continue
         row = as_claimed(job).filter(heartbeat_at=job.heartbeat_at)
         if job.attempts >= MAX_ATTEMPTS:
-            error = (
-                f"Its worker was lost {job.attempts} times. The machine may have too little memory for it."
-            )
+            error = f"Its worker was lost {job.attempts} times. The machine may have too little memory for it."
             end_job(row, Job.State.FAILED, error=error)
         else:
             with write_transaction():
@@ -167,9 +165,7 @@ def _has_exited(worker: str) -> bool:
 def report_for_duty(queues: list[str]) -> None:
     with write_transaction():
         for queue in queues:
-            Worker.objects.update_or_create(
-                name=process_name(), queue=queue, defaults={"seen_at": timezone.now()}
-            )
+            Worker.objects.update_or_create(name=process_name(), queue=queue, defaults={"seen_at": timezone.now()})
         Worker.objects.filter(seen_at__lt=timezone.now() - STALE_AFTER).delete()
 
 

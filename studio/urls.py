@@ -1,13 +1,34 @@
-from django.urls import include, path
+from django.urls import include, path, re_path
 
+from studio.api import experts as experts_api
+from studio.api import exports as exports_api
 from studio.api import jobs as jobs_api
-from studio.pages import projects
+from studio.api import label_sets as label_sets_api
+from studio.pages import experts, label_sets, projects
 
 pages = [
     path("", projects.overview, name="studio-overview"),
+    path("label-sets/", label_sets.label_sets, name="studio-label-sets"),
+    path("label-sets/gold/", label_sets.set_gold, name="studio-gold"),
+    path("experts/", experts.samples, name="studio-experts"),
+    path("experts/<int:sample_id>/", experts.label, name="studio-expert-label"),
+    path("experts/<int:sample_id>/freeze/", experts.freeze, name="studio-expert-freeze"),
 ]
 
 api = [
+    re_path(r"^votes\.(?P<extension>csv|jsonl)$", exports_api.VotesView.as_view(), name="api-votes-file"),
+    re_path(r"^tallies\.(?P<extension>csv|jsonl)$", exports_api.TalliesView.as_view(), name="api-tallies-file"),
+    re_path(r"^labels\.(?P<extension>csv|jsonl)$", exports_api.LabelsView.as_view(), name="api-labels-file"),
+    re_path(
+        r"^label-sets/(?P<name>[^/]+)\.(?P<extension>csv|jsonl|zip)$",
+        exports_api.LabelSetFileView.as_view(),
+        name="api-label-set-file",
+    ),
+    path("label-sets/", label_sets_api.LabelSetsView.as_view(), name="api-label-sets"),
+    path("gold/", label_sets_api.GoldView.as_view(), name="api-gold"),
+    path("samples/<int:sample_id>/next/", experts_api.ExpertNextView.as_view(), name="api-expert-next"),
+    path("samples/<int:sample_id>/answers/", experts_api.ExpertAnswerView.as_view(), name="api-expert-answers"),
+    path("samples/<int:sample_id>/undo/", experts_api.ExpertUndoView.as_view(), name="api-expert-undo"),
     path("jobs/<int:job_id>/", jobs_api.JobView.as_view(), name="api-job"),
     path("jobs/<int:job_id>/cancel/", jobs_api.CancelJobView.as_view(), name="api-job-cancel"),
 ]

@@ -24,3 +24,14 @@ def apply_minimums(
     meets = (100 * votes >= np.asarray(percents) * total[:, None]) & (total[:, None] > 0)
     labels = np.where(meets.sum(axis=1) == 1, meets.argmax(axis=1), UNLABELLED)
     return labels, (votes * meets).sum(axis=1) / np.maximum(total, 1)
+
+
+def percentages(counts: np.ndarray, members: Sequence[int]) -> np.ndarray:
+    return 100 * votes_for(counts, members) / np.maximum(counts.sum(axis=1), 1)
+
+
+def percent_bins(counts: np.ndarray, members: Sequence[int]) -> np.ndarray:
+    """Round each tally's percentage: to 5 where the tallies have many different ones, else to 1."""
+    exact = percentages(counts, members)
+    step = 1 if len(np.unique(exact.round())) <= 100 // 5 + 1 else 5
+    return (np.floor(exact / step + 0.5) * step).astype(int)

@@ -38,9 +38,7 @@ class Ballots:
     # What was left out, by the key under which the result reports it.
     left_out: Counter[str] = field(default_factory=Counter)
 
-    def add(
-        self, image: int, volunteer: str, label: int, *, counts: bool = True, time_us: int = NO_TIME
-    ) -> None:
+    def add(self, image: int, volunteer: str, label: int, *, counts: bool = True, time_us: int = NO_TIME) -> None:
         self.images.append(image)
         self.volunteers.append(self.volunteer_numbers.setdefault(volunteer, len(self.volunteer_numbers)))
         self.labels.append(label)
@@ -73,9 +71,7 @@ class BallotReader:
                 "to record it without pixels, or --skip-unknown to leave it out."
             )
         if len(name) > MAX_NAME_LENGTH:
-            raise InputError(
-                f"the image's name has more than {MAX_NAME_LENGTH} characters. Check the columns."
-            )
+            raise InputError(f"the image's name has more than {MAX_NAME_LENGTH} characters. Check the columns.")
         return new_images.setdefault(name, -1 - len(new_images))
 
     def label(self, answer: str) -> int:

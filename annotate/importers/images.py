@@ -136,14 +136,10 @@ def _awaited(project: Project, names: Iterable[str]) -> dict[str, str]:
     all_names = set(names)
     fits = [(name, short) for name in all_names for short in short_names(name) if short in waiting]
     files_per_short_name = Counter(short for _, short in fits)
-    return {
-        name: short for name, short in fits if files_per_short_name[short] == 1 and short not in all_names
-    }
+    return {name: short for name, short in fits if files_per_short_name[short] == 1 and short not in all_names}
 
 
-def _prepare(
-    project: Project, stored: Mapping[str, tuple[str, str]], source: Source
-) -> _Prepared | str | None:
+def _prepare(project: Project, stored: Mapping[str, tuple[str, str]], source: Source) -> _Prepared | str | None:
     """Decode and store one file. Returns None if the project has it, and the reason if it is refused."""
     stored_key, stored_pixels = stored.get(source.name, ("", ""))
     try:

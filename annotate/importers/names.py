@@ -53,9 +53,7 @@ class ImageFinder:
     """Finds an image by its name or, where only one fits, by a short name."""
 
     def __init__(self, project: Project | None) -> None:
-        self._by_name: dict[str, int] = (
-            dict(stream_rows(project.images.all(), "name", "pk")) if project else {}
-        )
+        self._by_name: dict[str, int] = dict(stream_rows(project.images.all(), "name", "pk")) if project else {}
 
     @cached_property
     def _by_short_name(self) -> dict[str, int | None]:
@@ -73,9 +71,7 @@ class ImageFinder:
                 return image_id
             if spelling in self._by_short_name:
                 fitting = [full for full in self._by_name if spelling in short_names(full)]
-                raise InputError(
-                    f"{name!r} fits several images ({', '.join(fitting[:3])}). Give its whole name."
-                )
+                raise InputError(f"{name!r} fits several images ({', '.join(fitting[:3])}). Give its whole name.")
         return None
 
 

@@ -53,9 +53,7 @@ def store_ballots(
         with claim.writing(), open_ledger(project) as ledger:
             _write_votes(ledger, claim.job, batch, result)
 
-    counts = (
-        (new_ids[-1 - image] if image < 0 else image, tally) for image, tally in ballots.tallies.items()
-    )
+    counts = ((new_ids[-1 - image] if image < 0 else image, tally) for image, tally in ballots.tallies.items())
     for rows in paced(claim.track(counts, "Storing tallies", len(ballots.tallies), every=1000)):
         with claim.writing(), open_ledger(project) as ledger:
             _write_tallies(ledger, claim.job, dict(rows), result)
@@ -73,14 +71,10 @@ def _add_images(claim: Claim, project: Project, names: list[str]) -> list[int]:
     return ids
 
 
-def _in_order_of_image(
-    ballots: Ballots, images: np.ndarray, volunteer_ids: np.ndarray
-) -> Iterator[tuple[int, ...]]:
+def _in_order_of_image(ballots: Ballots, images: np.ndarray, volunteer_ids: np.ndarray) -> Iterator[tuple[int, ...]]:
     """Yield (image, volunteer, label, counts, time). A batch then touches few pages, and each image once."""
     order = np.argsort(images, kind="stable")
-    volunteers, *others = map(
-        np.asarray, (ballots.volunteers, ballots.labels, ballots.counts, ballots.times_us)
-    )
+    volunteers, *others = map(np.asarray, (ballots.volunteers, ballots.labels, ballots.counts, ballots.times_us))
     for start in range(0, len(order), 50_000):
         part = order[start : start + 50_000]
         columns = [images[part], volunteer_ids[volunteers[part]], *(column[part] for column in others)]
@@ -141,9 +135,7 @@ def remove_import(claim: Claim, *, job_id: int) -> dict[str, Any]:
     removed = 0
     if project is not None:
         for table in (project.votes.filter(job=job_id), ImportedTally.objects.filter(job=job_id)):
-            for rows in paced(
-                claim.track(stream_rows(table, "pk", "image"), "Taking back votes", every=1000)
-            ):
+            for rows in paced(claim.track(stream_rows(table, "pk", "image"), "Taking back votes", every=1000)):
                 images = {image for _, image in rows}
                 with claim.writing(), open_ledger(project) as ledger:
                     table.model._default_manager.filter(pk__in=[pk for pk, _ in rows]).delete()

@@ -42,9 +42,7 @@ def read_votes(columns: Columns, reader: BallotReader) -> Iterator[int]:
                 time_us = NO_TIME if time_at is None else _microseconds(cells[-1])
                 if time_at is not None and cells[-1] and time_us == NO_TIME:
                     ballots.left_out["times_not_read"] += 1
-                ballots.add(
-                    image, cells[1], label, counts=counted_at is None or _truth(cells[3]), time_us=time_us
-                )
+                ballots.add(image, cells[1], label, counts=counted_at is None or _truth(cells[3]), time_us=time_us)
         except InputError as error:
             raise table.error(line, str(error)) from None
         yield line
@@ -104,9 +102,7 @@ def _count_columns(table: Table, image_at: int, reader: BallotReader) -> dict[in
     labels = {}
     for position, header in enumerate(table.header):
         derived = fold(header) in ("", "id", "state", "votes", "total") or fold(header).endswith("_percent")
-        if position == image_at or not (
-            reader.answers.knows(header) or (not derived and _numeric(table, position))
-        ):
+        if position == image_at or not (reader.answers.knows(header) or (not derived and _numeric(table, position))):
             continue
         table.find(header)  # Refuses a column that stands twice.
         try:
@@ -130,7 +126,5 @@ def _numeric(table: Table, position: int) -> bool:
 def _count(cell: str, header: str) -> int:
     match = COUNT.fullmatch(cell or "0")
     if match is None:
-        raise InputError(
-            f"the count for {header!r} is {cell!r}. Write a whole number of votes, without separators."
-        )
+        raise InputError(f"the count for {header!r} is {cell!r}. Write a whole number of votes, without separators.")
     return int(match[1])

@@ -49,9 +49,7 @@ def start_vote_import(
     )
 
 
-def import_votes(
-    claim: Claim, *, slug: str, path: str, columns: dict[str, str], **options: Any
-) -> dict[str, Any]:
+def import_votes(claim: Claim, *, slug: str, path: str, columns: dict[str, str], **options: Any) -> dict[str, Any]:
     project = Project.objects.filter(slug=slug).first()
     reader = BallotReader(project, **options)
     ballots = reader.ballots

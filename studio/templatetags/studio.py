@@ -9,6 +9,8 @@ register = template.Library()
 # The tabs of a project's staff pages, by URL name.
 TABS = {
     "studio-overview": _("Overview"),
+    "studio-label-sets": _("Label sets"),
+    "studio-experts": _("Experts"),
 }
 
 

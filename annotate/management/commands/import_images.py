@@ -18,22 +18,14 @@ class Command(command.JobCommand):
 
     def perform(self, **options: Any) -> command.Result:
         project = find_project(options["slug"])
-        job = start_image_import(
-            project, options["path"], prefix=options["prefix"], background=options["background"]
-        )
+        job = start_image_import(project, options["path"], prefix=options["prefix"], background=options["background"])
         result = self.finish(job)
         for refusal in result.get("refusals", []):
             self.warn(refusal)
         if others := result.get("passed_over"):
             names = ", ".join(others[:10]) + (", …" if len(others) > 10 else "")
-            self.warn(
-                f"Passed over, as not an image: {names}. Save any that is one as PNG, JPEG, TIFF or WebP."
-            )
+            self.warn(f"Passed over, as not an image: {names}. Save any that is one as PNG, JPEG, TIFF or WebP.")
         return result
 
     def describe(self, result: command.Result) -> str:
-        return (
-            "Added {added:,} images; {already_there:,} were already there, and {refused:,} refused.".format(
-                **result
-            )
-        )
+        return "Added {added:,} images; {already_there:,} were already there, and {refused:,} refused.".format(**result)

@@ -24,9 +24,7 @@ class Command(command.JobCommand):
         parser.add_argument("slug")
         parser.add_argument("file", type=Path)
         unknown = parser.add_mutually_exclusive_group()
-        unknown.add_argument(
-            "--create-missing", action="store_true", help="record unknown images, and the project"
-        )
+        unknown.add_argument("--create-missing", action="store_true", help="record unknown images, and the project")
         unknown.add_argument("--skip-unknown", action="store_true", help="leave out votes on unknown images")
         add_table_options(parser)
 

@@ -1,0 +1,61 @@
+"""What a rule would do, for staff who are choosing it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aggregate.core.cutoffs import percent_bins, percentages
+from aggregate.cutoffs import Census, Rule, ready_images, take_census
+from annotate.classes import Category
+
+SAMPLE_IMAGES = 8
+
+
+@dataclass(frozen=True)
+class Sample:
+    image_id: int
+    name: str
+    percent: float
+
+
+class Preview:
+    def __init__(self, rule: Rule) -> None:
+        self.rule = rule
+        self.census: Census = take_census(rule.project, rule.min_votes)
+        self.labels = rule.apply(self.census.counts)[0]
+
+    def count(self, label: int) -> int:
+        """How many images get the label, which may be UNLABELLED."""
+        return int(self.census.images[self.labels == label].sum())
+
+    def histogram(self, category: Category) -> dict[int, dict[int, int]]:
+        """Return {percentage of votes for the category: {label: images}}."""
+        bars: dict[int, dict[int, int]] = {}
+        bins = percent_bins(self.census.counts, category.members)
+        for percent, label, images in sorted(
+            zip(*(a.tolist() for a in (bins, self.labels, self.census.images)), strict=True)
+        ):
+            bar = bars.setdefault(percent, {})
+            bar[label] = bar.get(label, 0) + images
+        return bars
+
+    def around(self, label: int, shown: Category) -> tuple[list[Sample], list[Sample]]:
+        """Return images that only just get the label, and images that only just miss it.
+
+        Each comes with its percentage of votes for `shown`.
+        """
+        category = list(self.rule.minimums)[label]
+        support = percentages(self.census.counts, category.members)
+        inside = self.labels == label
+        order = np.argsort(support, kind="stable")
+        return self._samples(order[inside[order]], shown), self._samples(order[~inside[order]][::-1], shown)
+
+    def _samples(self, nearest_first: np.ndarray, shown: Category) -> list[Sample]:
+        percents = percentages(self.census.counts, shown.members)
+        images = ready_images(self.rule.project, self.rule.min_votes).order_by("rank")
+        samples: list[Sample] = []
+        for index in nearest_first[:SAMPLE_IMAGES]:
+            if wanted := SAMPLE_IMAGES - len(samples):
+                found = images.filter(tally=self.census.tallies[index]).values_list("pk", "name")[:wanted]
+                samples += [Sample(image_id, name, float(percents[index])) for image_id, name in found]
+        return samples

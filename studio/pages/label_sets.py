@@ -1,0 +1,57 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django.views.decorators.http import require_POST
+
+from aggregate.gold import choose_gold, gold_of
+from aggregate.label_sets import find_label_set
+from aggregate.making import make_label_set
+from annotate.models import Project
+from studio.access import staff_page
+from studio.forms import refusals_shown
+
+
+class SampleForm(forms.Form):
+    name = forms.CharField(label=gettext_lazy("Name of the new set"))
+    per_class = forms.IntegerField(label=gettext_lazy("Images per class"), min_value=1)
+    field_order = ["name", "sample", "per_class", "exclude"]
+
+    def __init__(self, names: list[str], *args: Any) -> None:
+        super().__init__(*args)
+        choices = [(name, name) for name in names]
+        self.fields["sample"] = forms.ChoiceField(label=_("Draw from"), choices=choices)
+        self.fields["exclude"] = forms.MultipleChoiceField(
+            label=_("Leave out the images of"), choices=choices, required=False, widget=forms.CheckboxSelectMultiple
+        )
+        self.order_fields(self.field_order)
+
+
+@staff_page
+def label_sets(request: HttpRequest, project: Project) -> HttpResponse:
+    found = list(project.label_sets.order_by("-pk"))
+    form = SampleForm([label_set.name for label_set in found], request.POST or None)
+    if form.is_valid():
+        with refusals_shown(form):
+            label_set = make_label_set(project, **form.cleaned_data)
+            messages.success(request, _("The label set %(name)s is frozen.") % {"name": label_set.name})
+            return redirect("studio-label-sets", project.slug)
+    context = {"project": project, "label_sets": found, "gold": gold_of(project), "form": form}
+    return render(request, "studio/label_sets.html", context)
+
+
+@require_POST
+@staff_page
+def set_gold(request: HttpRequest, project: Project) -> HttpResponse:
+    name = request.POST.get("name")
+    with refusals_shown(request):
+        if images := choose_gold(project, find_label_set(project, name) if name else None):
+            text = _("%(images)s images are now mixed into tasks as gold, and gather no votes meanwhile.")
+            messages.success(request, text % {"images": f"{images:,}"})
+        else:
+            messages.success(request, _("The project has no gold now."))
+    return redirect("studio-label-sets", project.slug)
