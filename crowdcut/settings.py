@@ -177,3 +177,4 @@ LOGGING = {
 }
 
 CROWDCUT_PRESETS = {"muon": "veritas.preset.MUON", "credo": "credo.preset.CREDO"}
+CROWDCUT_RECIPES = {"compact": "mlrun.core.compact.Compact"}

@@ -11,10 +11,12 @@ from keras import layers
 from files.errors import InputError
 from mlrun.core.batches import epoch_batches
 from mlrun.core.metrics import log_loss
-from mlrun.core.network import NetworkClassifier, images_per_pass
+from mlrun.core.network import NetworkClassifier
 from mlrun.core.recipe import Classifier, Epoch, Examples, Fitted, Progress, Recipe, Settings, Watcher
 
 SMALLEST_DEFAULT_SIZE, LARGEST_DEFAULT_SIZE = 8, 96
+# How much of the training images is looked at to set the input preparation.
+SAMPLE_PIXELS = 4_000_000
 CONTRAST_LIMIT = 8.0
 PEAK_LEARNING_RATE = 2.5e-3
 WEIGHT_DECAY = 0.05
@@ -37,7 +39,7 @@ class Compact(Recipe):
         batch_size = default_batch_size(len(training))
         batches = math.ceil(len(training) / batch_size)
 
-        sampled = rng.permutation(len(training))[: images_per_pass(training.pixels.shape[1])]
+        sampled = rng.permutation(len(training))[: SAMPLE_PIXELS // training.pixels.shape[1] ** 2]
         network = build_network(training.pixels[sampled].astype(np.float32), len(settings.classes))
         _compile(network, steps=epochs * batches)
         classifier = NetworkClassifier(network, settings.classes)

@@ -13,12 +13,6 @@ from mlrun.core.recipe import Classifier
 FORMAT_VERSION = 1
 # A .keras file is a zip archive, and Keras passes over members that it does not know.
 DESCRIPTION_MEMBER = "crowdcut.json"
-# Bounds the memory of a forward pass, whatever the size of the images.
-PIXELS_PER_PASS = 2_000_000
-
-
-def images_per_pass(image_size: int) -> int:
-    return int(np.clip(PIXELS_PER_PASS // image_size**2, 8, 256))
 
 
 class NetworkClassifier(Classifier):
@@ -29,10 +23,13 @@ class NetworkClassifier(Classifier):
 
     def predict(self, pixels: np.ndarray) -> np.ndarray:
         probabilities = np.empty((len(pixels), len(self.classes)), np.float32)
-        step = images_per_pass(self.image_size)
+        step = 64 if self.image_size <= 128 else 8
+        # Rounding depends on the batch's shape. With one shape, an image always gets the same answer.
+        batch = np.zeros((step, *pixels.shape[1:]), np.float32)
         for start in range(0, len(pixels), step):
-            batch = np.asarray(pixels[start : start + step], np.float32)
-            probabilities[start : start + step] = self.network.predict_on_batch(batch)
+            count = min(step, len(pixels) - start)
+            batch[:count] = pixels[start : start + count]
+            probabilities[start : start + count] = self.network.predict_on_batch(batch)[:count]
         return probabilities
 
     def save(self, path: Path) -> None:

@@ -1,0 +1,85 @@
+from collections.abc import Iterator
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from aggregate.label_sets import find_label_set
+from annotate.projects import find_project
+from jobs import command
+from mlrun.plan import PARTS
+from mlrun.recipes import DEFAULT_RECIPE, recipe_names
+from mlrun.services import LIMITS, start_training
+
+
+class Command(command.JobCommand):
+    help = "Train a classifier on a label set, and score it on images that it has not seen."
+
+    def arguments(self, parser: CommandParser) -> None:
+        add = parser.add_argument
+        add("slug")
+        add("--labels", required=True, metavar="NAME", help="the label set to learn from")
+        add("--select", metavar="NAME", help="a label set on which to choose the pure boundary")
+        add("--test", metavar="NAME", help="a label set for the final score")
+        add("--per-class", type=int, metavar="N", help="use at most N images of each class")
+        add("--recipe", metavar="R", help=f"one of: {', '.join(recipe_names())} (default: {DEFAULT_RECIPE})")
+        add("--positive", metavar="P", help="a class or group to set against all the rest")
+        add("--group-by", metavar="folder|KEY", help="keep images of one folder or metadata value in one part")
+        add("--image-size", type=int, metavar="N", help="the input's side in pixels (default: from the images)")
+        add("--epochs", type=int, metavar="N", help="default: from the number of images")
+        add("--seed", type=int, metavar="N", help="default: 0")
+
+    def perform(self, **options: Any) -> command.Result:
+        project = find_project(options["slug"])
+        run = start_training(
+            find_label_set(project, options["labels"]),
+            select=find_label_set(project, options["select"]) if options["select"] else None,
+            test=find_label_set(project, options["test"]) if options["test"] else None,
+            **{key: options[key] for key in ("recipe", "positive", "group_by", "background", *LIMITS)},
+        )
+        return {"run": run.pk, **self.finish(run.job)}
+
+    def describe(self, result: command.Result) -> str:
+        return "\n".join(_lines(result))
+
+
+def _lines(result: command.Result) -> Iterator[str]:
+    classes = (" against " if result["positive"] else ", ").join(result["classes"])
+    yield f"Run {result['run']}: {result['recipe']} on {result['label_set']} ({classes}), seed {result['seed']}."
+    split, left_out = result["split"], result["left_out"]
+    sizes = ", ".join(f"{sum(split[part].values()):,} {part.replace('_', '-')}" for part in PARTS)
+    yield f"Images: {sizes}" + (f", split by {split['group_by']}." if split["group_by"] else ".")
+    if any(left_out.values()):
+        yield (
+            "Left out: {select_or_test:,} in the select or test set, {copies:,} copies of those, "
+            "{over_per_class:,} over the limit per class."
+        ).format(**left_out)
+    yield from _score("Held-out part", result)
+    if "select" in result:
+        yield from _score(f"Select set {result['select']['label_set']} (used for choosing)", result["select"])
+    if result["pure_boundary"] is not None:
+        yield f"  Pure boundary: p_{result['positive']} above {result['pure_boundary']:.6g}."
+    if test := result.get("test"):
+        yield from _score(f"Test set {test['label_set']}", test)
+        if "pure_recall" in test:
+            yield (
+                "  At the pure boundary: recall {pure_recall:.1%}, false positives {false_positives:,} "
+                "(a rate below {false_positive_rate_bound:.2%}, at 95% confidence)."
+            ).format(**test)
+        if "max_pure_recall" in test:
+            yield f"  Recall at a pure boundary picked on the test set itself: {test['max_pure_recall']:.1%}."
+        elif len(result["classes"]) == 2 and not result["positive"]:
+            yield "  For the recall at no false positive, name the positive class with --positive."
+    yield f"Next: crowdcut predict {result['run']} -o predictions.csv"
+
+
+def _score(title: str, score: command.Result) -> Iterator[str]:
+    low, high = score["interval"]
+    yield (
+        f"{title}{' (simulated)' if score['simulated'] else ''}: {score['measure']} {score['accuracy']:.1%} "
+        f"on {score['images']:,} images (95% interval {low:.1%} to {high:.1%})."
+    )
+    recalls = (f"{name} {recall:.1%}" for name, recall in score["recall"].items() if recall is not None)
+    yield f"  Recall: {', '.join(recalls)}."
+    yield f"  Always guessing the commonest class scores {score['baseline']:.1%}."
+    if score["kept_share"] is not None:
+        yield f"  The label set kept {score['kept_share']:.1%} of the voted images."

@@ -1,0 +1,184 @@
+"""Which images a run learns from and is scored on. Making the plan checks all that can be checked early."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aggregate.models import LabelSet
+from annotate.classes import Category, default_positive, positive_and_rest
+from files.errors import InputError
+from jobs.database import stream_rows
+from mlrun.core import splits
+from mlrun.models import Run
+
+PARTS = ("training", "validation", "held_out")
+BY_FOLDER = "folder"
+
+
+class Item(NamedTuple):
+    image_id: int
+    name: str
+    file: str
+    pixel_hash: str
+    longer_side: int
+    group: str | None
+    label: int  # A position in the run's classes.
+
+
+@dataclass(frozen=True)
+class Plan:
+    training: list[Item]
+    validation: list[Item]
+    held_out: list[Item]
+    select: list[Item]
+    test: list[Item]
+    left_out: dict[str, int]
+    split: dict[str, Any]
+
+
+def labels_of(items: list[Item]) -> np.ndarray:
+    return np.array([item.label for item in items], np.int64)
+
+
+def choose_classes(label_set: LabelSet, positive: str | None) -> tuple[list[Category], str]:
+    """Give the model's classes and, where it is known, the positive one, which is then the first of two."""
+    if positive:
+        chosen, rest = positive_and_rest(label_set.project, positive)
+        return [chosen, rest], chosen.name
+    categories = label_set.categories
+    if len(categories) < 2:
+        raise InputError(
+            f"The label set {label_set.name!r} has only the class {categories[0].name}, and a model needs "
+            "two or more. Make a label set that also has images of another class."
+        )
+    implied = label_set.origin.get("positive") or default_positive(label_set.project) or ""
+    if len(categories) == 2 and implied in label_set.classes:
+        return sorted(categories, key=lambda category: category.name != implied), implied
+    return categories, ""
+
+
+def make_plan(run: Run) -> Plan:
+    """The same run always gets the same plan."""
+    items = _read(run, run.label_set, run.group_by)
+    select, test = _read(run, run.select_set), _read(run, run.test_set)
+    _check_select(run, select, test)
+
+    reserved_ids = {item.image_id for item in select + test}
+    reserved_hashes = {item.pixel_hash for item in select + test}
+    reserved = sum(item.image_id in reserved_ids for item in items)
+    free = [item for item in items if item.pixel_hash not in reserved_hashes]
+    _check_class_sizes(run, free, left_out=len(items) - len(free))
+    drawn = free
+    if run.per_class:
+        drawn = [free[row] for row in splits.limit_per_class(labels_of(free), run.per_class, seed=run.seed)]
+    left_out = {
+        "select_or_test": reserved,
+        "copies": len(items) - len(free) - reserved,
+        "over_per_class": len(free) - len(drawn),
+    }
+    (training, validation, held_out), split = _divide(run, drawn)
+    return Plan(training, validation, held_out, select, test, left_out, split)
+
+
+def _read(run: Run, label_set: LabelSet | None, group_by: str = "") -> list[Item]:
+    if label_set is None:
+        return []
+    positions = _positions(run, label_set)
+    columns = [f"image__{column}" for column in ("name", "file", "pixel_hash", "width", "height")]
+    if group_by not in ("", BY_FOLDER):
+        columns.append("image__metadata")
+    items = []
+    for image_id, label, name, file, pixel_hash, width, height, *metadata in stream_rows(
+        label_set.labels.all(), "image_id", "label", *columns
+    ):
+        value = metadata[0].get(group_by) if metadata else name.rpartition("/")[0] if group_by else None
+        group = None if value in (None, "") else str(value)
+        items.append(Item(image_id, name, file, pixel_hash, max(width, height), group, positions[label]))
+    if blank := [item.name for item in items if not item.file]:
+        raise InputError(
+            f"{len(blank):,} of the {len(items):,} images in the label set {label_set.name!r} have no pixels, "
+            f"such as {blank[0]!r}. Add their files with `crowdcut import_images`."
+        )
+    # By name, so that the same images and seed give the same split however they were imported.
+    return sorted(items, key=lambda item: item.name)
+
+
+def _positions(run: Run, label_set: LabelSet) -> dict[int, int]:
+    """Map each class of the label set that has images to the narrowest of the run's classes that covers it."""
+    positions = {}
+    for label, category in enumerate(label_set.categories):
+        covering = [at for at, members in enumerate(run.members) if set(category.members) <= set(members)]
+        if covering:
+            positions[label] = min(covering, key=lambda at: len(run.members[at]))
+        elif label_set.counts[label]:
+            raise InputError(
+                f"The class {category.name} of the label set {label_set.name!r} fits none of the model's "
+                f"classes ({', '.join(run.classes)}). Choose another label set, or another positive class."
+            )
+    return positions
+
+
+def _check_select(run: Run, select: list[Item], test: list[Item]) -> None:
+    if run.select_set is None:
+        return
+    tested = {item.pixel_hash for item in test}
+    if run.test_set and (shared := [item.name for item in select if item.pixel_hash in tested]):
+        raise InputError(
+            f"The select set {run.select_set.name!r} and the test set {run.test_set.name!r} share "
+            f"{len(shared):,} images or copies of them, such as {shared[0]!r}, which would flatter the score. "
+            "Draw one of them with `crowdcut make_labels --sample FROM --exclude OTHER`."
+        )
+    if run.positive and len({item.label for item in select}) < 2:
+        raise InputError(
+            f"The select set {run.select_set.name!r} needs images of both {' and '.join(run.classes)} "
+            "to choose a boundary. Choose another."
+        )
+
+
+def _check_class_sizes(run: Run, items: list[Item], *, left_out: int) -> None:
+    sizes = Counter(label for label, _ in {(item.label, item.pixel_hash) for item in items})
+    for label, name in enumerate(run.classes):
+        if sizes[label] >= len(PARTS):
+            continue
+        amount = f"too few different images ({sizes[label]})" if sizes[label] else "no images"
+        cause, advice = "", "Gather more votes, loosen the cut-offs, or make a label set without that class."
+        if left_out:
+            cause = f" once the {left_out:,} that are in the select or test set are left out"
+            advice = "Train on a label set that has other images than those."
+        raise InputError(
+            f"The label set {run.label_set.name!r} has {amount} of the class {name}{cause}. "
+            f"Training needs at least {len(PARTS)} of each class. {advice}"
+        )
+
+
+def _divide(run: Run, items: list[Item]) -> tuple[list[list[Item]], dict[str, Any]]:
+    groups, hashes = [item.group for item in items], [item.pixel_hash for item in items]
+    if run.group_by and not any(groups):
+        missing = "lies in a folder" if run.group_by == BY_FOLDER else f"has {run.group_by!r} in its metadata"
+        raise InputError(
+            f"No image of the label set {missing}, so there are no groups to keep together. "
+            f"Group by `{BY_FOLDER}` or by a column of the import's manifest, or leave grouping off."
+        )
+    labels = labels_of(items)
+    parts = splits.split(labels, splits.bundle(hashes, groups), seed=run.seed)
+    counts = np.zeros((len(PARTS), len(run.classes)), int)
+    np.add.at(counts, (parts, labels), 1)
+    if not counts.all():
+        kept = f"images of one {run.group_by}" if run.group_by else "copies of an image"
+        raise InputError(
+            f"The class {run.classes[counts.min(axis=0).argmin()]} cannot be spread over the training, "
+            f"validation and held-out parts while {kept} stay together. Label more images of it, "
+            "from more groups, or leave grouping off."
+        )
+    description = {
+        **{
+            part: dict(zip(run.classes, sizes, strict=True)) for part, sizes in zip(PARTS, counts.tolist(), strict=True)
+        },
+        "copies": len(hashes) - len(set(hashes)),
+        "group_by": run.group_by or None,
+        "groups": len(set(groups) - {None}),
+        "without_group": groups.count(None) if run.group_by else 0,
+    }
+    return [[items[row] for row in np.flatnonzero(parts == part)] for part in range(len(PARTS))], description

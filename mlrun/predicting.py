@@ -1,0 +1,130 @@
+"""Applying a run's model to files or to its project's images."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from files import storage
+from files.errors import ConflictError, InputError
+from files.folders import Member
+from files.output import Rows, batched
+from jobs.database import insert_rows, stream_rows
+from jobs.running import Claim
+from mlrun.core.metrics import decide
+from mlrun.core.recipe import Classifier
+from mlrun.models import Prediction, Run
+from mlrun.pixels import as_input, classify, stored_input
+from mlrun.recipes import load_recipe
+
+STORED_AS = np.dtype("<f4")
+BATCH_ROWS = 1000
+DECIMALS = 8
+
+
+def require_model(run: Run) -> None:
+    if not run.model_file:
+        advice = "Wait until its training is done." if run.job.is_active else "Train again."
+        raise ConflictError(f"Run {run.pk} has no model: its job is {run.job.state}. {advice}")
+
+
+def load_classifier(run: Run) -> Classifier:
+    require_model(run)
+    recipe = load_recipe(run.recipe)
+    with storage.local_path(run.model_file) as path:
+        return recipe.load(path)
+
+
+def find_boundary(run: Run, text: str | None) -> float | None:
+    """Resolve `--boundary`: `pure` or a probability. None leaves each image to its likeliest class."""
+    require_model(run)
+    if not text:
+        return None
+    if not run.positive:
+        raise InputError(f"A boundary needs a positive class, and run {run.pk} has none. Train with --positive.")
+    if text == "pure":
+        if (boundary := (run.result or {})["pure_boundary"]) is None:
+            raise InputError(f"Run {run.pk} has no pure boundary. Train with --select, or give a probability.")
+        return boundary
+    try:
+        boundary = float(text)
+    except ValueError:
+        boundary = math.nan
+    if not 0 <= boundary <= 1:
+        raise InputError(f"The boundary is `pure` or a probability from 0 to 1, not {text!r}.")
+    return boundary
+
+
+def predict_files(
+    run: Run, members: Iterable[Member], *, boundary: float | None, refuse: Callable[[str], None]
+) -> Rows:
+    """Predict as the rows are read. A file that is no image gets no row, and `refuse` gets the reason."""
+    classifier = load_classifier(run)
+
+    def inputs() -> Iterator[tuple[str, np.ndarray]]:
+        readable = False
+        for member in members:
+            try:
+                pixels = as_input(member.read(), classifier.image_size)
+            except InputError as error:
+                refuse(f"{member.name} {error}")
+            else:
+                readable = True
+                yield member.name, pixels
+        if not readable:
+            raise InputError("There is no image to predict. Give an image file, or a folder that holds some.")
+
+    return _table(run, classify(classifier, inputs()), boundary)
+
+
+def predict_project(claim: Claim, run_id: int) -> dict[str, Any]:
+    """The job. A run's model never changes, so only images without a prediction need one."""
+    run = Run.objects.get(pk=run_id)
+    claim.report("Preparing")
+    classifier = load_classifier(run)
+    known = run.predictions.filter(image=OuterRef("pk"))
+    waiting = run.project.images.exclude(file="").exclude(Exists(known))
+    images = claim.track(stream_rows(waiting, "pk", "name", "file"), "Predicting", waiting.count())
+    inputs = ((pk, stored_input(name, file, classifier.image_size)) for pk, name, file in images)
+    added = 0
+    for batch in batched(classify(classifier, inputs), BATCH_ROWS):
+        rows = [(run.pk, pk, probabilities.astype(STORED_AS).tobytes()) for pk, probabilities in batch]
+        with claim.writing():
+            insert_rows(Prediction, ("run_id", "image_id", "probabilities"), rows)
+        added += len(rows)
+    with claim.writing():
+        Run.objects.filter(pk=run.pk).update(predicted_at=timezone.now())
+    return {"run": run.pk, "added": added, "without_pixels": run.project.images.filter(file="").count()}
+
+
+def prediction_rows(run: Run, *, boundary: float | None = None) -> Rows:
+    """The predictions of the project's images, in order of name."""
+    require_model(run)
+    if run.predicted_at is None:
+        raise ConflictError(
+            f"Run {run.pk} has not predicted the project's images yet. "
+            f"Run `crowdcut predict {run.pk}`, or start it on the run's page."
+        )
+
+    def stored() -> Iterator[tuple[str, np.ndarray]]:
+        # Walking the images by name and looking up each batch keeps every query on an index.
+        for batch in batched(stream_rows(run.project.images.all(), "name", "pk"), BATCH_ROWS):
+            matching = run.predictions.filter(image__in=[pk for _, pk in batch])
+            found = dict(matching.values_list("image", "probabilities"))
+            yield from ((name, np.frombuffer(found[pk], STORED_AS)) for name, pk in batch if pk in found)
+
+    return _table(run, stored(), boundary)
+
+
+def _table(run: Run, predictions: Iterable[tuple[str, np.ndarray]], boundary: float | None) -> Rows:
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for batch in batched(predictions, BATCH_ROWS):
+            probabilities = np.array([row for _, row in batch], np.float64)
+            labels, rounded = decide(probabilities, boundary), probabilities.round(DECIMALS).tolist()
+            for (name, _), label, row in zip(batch, labels, rounded, strict=True):
+                yield name, run.classes[label], *row
+
+    return Rows({"image": str, "label": str, **{f"p_{name}": float for name in run.classes}}, rows())

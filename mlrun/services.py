@@ -1,0 +1,107 @@
+"""Starting and finding runs. Pages, the API and the commands all come through here."""
+
+from aggregate.models import LabelSet
+from annotate.models import Project
+from files.errors import ConflictError, InputError
+from jobs.database import write_transaction
+from jobs.models import Job, Queue
+from jobs.services import create_job
+from mlrun.models import Run
+from mlrun.plan import PARTS, choose_classes, make_plan
+from mlrun.predicting import predict_project, require_model
+from mlrun.recipes import DEFAULT_RECIPE, check_recipe
+from mlrun.training import train
+
+# For each whole-number setting: what messages call it, and its least and greatest value.
+LIMITS = {
+    "per_class": ("The number of images per class", len(PARTS), 10**9),
+    "image_size": ("The image size", 8, 512),
+    "epochs": ("The number of epochs", 1, 1000),
+    "seed": ("The seed", 0, 2**32 - 1),
+}
+
+
+def start_training(
+    label_set: LabelSet,
+    *,
+    select: LabelSet | None = None,
+    test: LabelSet | None = None,
+    recipe: str | None = None,
+    positive: str | None = None,
+    per_class: int | None = None,
+    group_by: str | None = None,
+    image_size: int | None = None,
+    epochs: int | None = None,
+    seed: int | None = None,
+    background: bool = True,
+) -> Run:
+    """Check everything, then make the run and its job. Without `background` the caller must run `run.job`."""
+    project = label_set.project
+    categories, positive = choose_classes(label_set, positive)
+    run = Run(
+        project=project,
+        label_set=label_set,
+        select_set=select,
+        test_set=test,
+        recipe=recipe or DEFAULT_RECIPE,
+        classes=[category.name for category in categories],
+        members=[category.members for category in categories],
+        positive=positive,
+        symmetric=project.symmetric,
+        seed=seed or 0,
+        per_class=per_class,
+        group_by=group_by or "",
+        image_size=image_size,
+        epochs=epochs,
+    )
+    check_recipe(run.recipe)
+    for setting, (name, least, greatest) in LIMITS.items():
+        if (value := getattr(run, setting)) is not None and not least <= value <= greatest:
+            raise InputError(f"{name} must be from {least:,} to {greatest:,}, not {value}.")
+    make_plan(run)
+    with write_transaction():
+        run.job = create_job(
+            train,
+            {},
+            title=f"Train on {label_set.name}",
+            scope=project.scope,
+            queue=Queue.TRAINING,
+            background=background,
+        )
+        run.save()
+        # Each row names the other, so the job learns its run's number last.
+        run.job.arguments = {"run_id": run.pk}
+        run.job.save(update_fields=["arguments"])
+    return run
+
+
+def start_prediction(run: Run, *, background: bool = True) -> Job:
+    """Make the job that predicts those of the project's images that the run has not predicted yet."""
+    require_model(run)
+    with write_transaction():
+        job = create_job(
+            predict_project,
+            {"run_id": run.pk},
+            title=f"Predict with run {run.pk}",
+            scope=run.project.scope,
+            queue=Queue.TRAINING,
+            background=background,
+        )
+        # In the foreground, `job` may be the earlier one, taken over.
+        earlier = Run.objects.select_for_update().get(pk=run.pk).prediction_job
+        if earlier and earlier != job and earlier.is_active:
+            raise ConflictError(f"Run {run.pk} is predicting already, as job {earlier.pk}. Wait for it to end.")
+        run.prediction_job = job
+        run.save(update_fields=["prediction_job"])
+    return job
+
+
+def find_run(number: int | str, project: Project | None = None) -> Run:
+    runs = Run.objects.all() if project is None else project.runs.all()
+    text = str(number)
+    run = runs.filter(pk=int(text)).first() if text.isdecimal() else None
+    if run is None:
+        latest = ", ".join(map(str, runs.order_by("-pk").values_list("pk", flat=True)[:10]))
+        advice = f"The latest are: {latest}." if latest else "Make one with `crowdcut train`."
+        raise InputError(f"There is no run {text}{f' in {project.slug}' if project else ''}. {advice}")
+    return run
