@@ -17,6 +17,8 @@ const majorities = [...document.getElementsByName("majority")];
 const cells = [];
 let task;
 let cursor = 0;
+// The closing dialog hands the focus back to the cell that opened it, which must not move the cursor.
+let wasEnlarged = false;
 
 const markedClass = () => MARKED_CLASS[task.draft.majority];
 // Each class has its own marks, so that changing the majority never turns a mark into its opposite.
@@ -84,6 +86,7 @@ function setMajority(majority) {
 }
 
 function enlarge() {
+  wasEnlarged = true;
   if (!enlarged.open) enlarged.showModal();
   view(task, cursor);
 }
@@ -111,7 +114,9 @@ export function createView(answer, isShowing) {
   grid.style.setProperty("--columns", columns);
   grid.style.setProperty("--rows", config.rows);
 
-  const whileShowing = (action) => (argument) => isShowing() && action(argument);
+  const whileShowing = (action) => (argument) => {
+    if (isShowing()) action(argument);
+  };
   const onCell = (action) =>
     whileShowing((target) => {
       const index = cells.indexOf(target.closest(".cell"));
@@ -123,7 +128,9 @@ export function createView(answer, isShowing) {
     onTap: onCell((target) => (target.closest(".magnify") ? enlarge() : toggle())),
     onLongPress: onCell(enlarge),
   });
-  grid.addEventListener("focusin", ({ target }) => cells[cursor] === target || moveTo(cells.indexOf(target)));
+  grid.addEventListener("focusin", ({ target }) => {
+    if (!wasEnlarged && target !== cells[cursor]) moveTo(cells.indexOf(target));
+  });
   for (const radio of majorities) radio.onchange = whileShowing(() => setMajority(radio.value));
   // After a click, the arrow keys should move through the grid and not change the majority again.
   byId("majority").onpointerup = whileShowing(() => setTimeout(() => cells[cursor].focus()));
@@ -138,7 +145,10 @@ export function createView(answer, isShowing) {
   byId("enlarged-mark").onclick = toggle;
   byId("enlarged-previous").onclick = move(-1);
   byId("enlarged-next").onclick = move(1);
-  enlarged.onclose = () => cells[cursor].focus();
+  enlarged.onclose = () => {
+    wasEnlarged = false;
+    cells[cursor].focus();
+  };
 
   const cellKeys = {
     ArrowLeft: move(-1),

@@ -24,11 +24,11 @@ const session = new Session({
   onChange: render,
   onFeedback: showFeedback,
   onRefused: (error) => remark(`${text("refused")} ${error.message}`),
-  onStands: (error) => remark(error.message || text("stands")),
+  onStands: (error) => remark(error.message),
 });
 
 function answer(labels, event) {
-  const tooSoon = performance.now() - shownAt < (event.detail > 1 ? DOUBLE_CLICK_MS : REACTION_MS);
+  const tooSoon = event.timeStamp - shownAt < (event.detail > 1 ? DOUBLE_CLICK_MS : REACTION_MS);
   if (!shown || tooSoon) return;
   hasAnswered = true;
   retireFeedback();
@@ -53,6 +53,7 @@ function render() {
   if (task) state = "task";
   else state = session.idle ?? (session.trouble && !session.current ? "stalled" : "loading");
   showStatus(state, session);
+  byId("label").dataset.task = task?.id ?? "";
 
   if (task !== shown) {
     shown = task;

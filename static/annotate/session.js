@@ -31,6 +31,7 @@ export class Session {
   #running = null;
   #timer;
   #failures = 0;
+  #lastMarked;
   /** The answers given in this tab that may yet get feedback, by their outbox key. */
   #given = new Map();
 
@@ -116,7 +117,11 @@ export class Session {
     const feedback = reply?.feedback ?? [];
     const stands = config.kind === "tag" && feedback.length > 0;
     if ((stands || !reply) && this.last?.entry.key === entry.key) this.last = null;
-    if (feedback.length) this.#listeners.onFeedback(this.#given.get(entry.key), labels, feedback);
+    // A second answer to a task that could not be undone is told the first one's feedback again.
+    if (feedback.length && task !== this.#lastMarked) {
+      this.#lastMarked = task;
+      this.#listeners.onFeedback(this.#given.get(entry.key), labels, feedback);
+    }
     this.#given.delete(entry.key);
     if (reply) this.#adopt(reply);
     else this.#outdated = true;
@@ -124,18 +129,18 @@ export class Session {
 
   async #sendUndo(entry) {
     let refusal;
-    // A refusal can also mean that the answer never arrived, or that this undo did and its reply was lost.
-    // In both cases the pictures are among the tasks held.
+    // A refusal can also mean that the answer never arrived, and then its task is still held.
     const reply = await post("undo", { task: entry.task }).catch((error) => {
       if (!isRefusal(error)) throw error;
       refusal = error;
       return post("next");
     });
-    const returned = refusal ? tasksIn(reply).find((task) => fingerprint(task) === entry.pictures) : reply.task;
+    // By its pictures, since the reply to a resend may begin with another task.
+    const returned = tasksIn(reply).find((task) => fingerprint(task) === entry.pictures);
     if (returned) this.#rename(entry.task, returned.id);
     else {
       this.#forget(entry.task);
-      this.#listeners.onStands(refusal);
+      if (refusal) this.#listeners.onStands(refusal);
     }
     outbox.remove(entry);
     this.#adopt(reply);

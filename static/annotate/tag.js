@@ -10,14 +10,15 @@ const CLASS_KEYS = "123456789abdefghjklmnopqrtvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 export function createView(answer) {
   const buttons = [...document.querySelectorAll("#classes button")];
   const abstain = byId("abstain");
-  const keys = { ...viewerKeys, 0: () => abstain.click() };
+  const keys = { ...viewerKeys, 0: (event) => answer([null], event) };
 
   buttons.forEach((button, index) => {
-    button.onclick = (event) => answer([config.classes[index]], event);
+    const choose = (event) => button.disabled || answer([config.classes[index]], event);
+    button.onclick = choose;
     const key = CLASS_KEYS[index];
     const hint = button.querySelector("kbd");
     if (!key) return hint.remove();
-    keys[key] = () => button.click();
+    keys[key] = choose;
     const shifted = /[A-Z]/.test(key);
     hint.textContent = (shifted ? "⇧" : "") + key.toUpperCase();
     button.setAttribute("aria-keyshortcuts", (shifted ? "Shift+" : "") + key.toUpperCase());
