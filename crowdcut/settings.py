@@ -147,6 +147,41 @@ ACCOUNT_ADAPTER = "people.adapter.AccountAdapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email", "password1*"]
+ACCOUNT_LOGIN_METHODS = {"username", "email"}
+ACCOUNT_LOGIN_ON_PASSWORD_RESET = True
+# Addresses are not verified, so accounts may share one: typing somebody's address neither blocks nor reveals them.
+ACCOUNT_PREVENT_ENUMERATION = "strict"
+ACCOUNT_FORMS = {
+    "login": "people.forms.SignInForm",
+    "change_password": "people.forms.ChangePasswordForm",
+    "set_password": "people.forms.SetPasswordForm",
+    "reset_password_from_key": "people.forms.NewPasswordForm",
+}
+# A class shares one IP address, and mistypes. The tight limits are those per account and per e-mail address.
+ACCOUNT_RATE_LIMITS = {
+    "signup": "120/m/ip",
+    "login": "180/m/ip",
+    "login_failed": "120/m/ip,10/5m/key",
+    "reset_password": "60/m/ip,3/m/key",
+    "reset_password_from_key": "120/m/ip",
+}
+ALLAUTH_TRUSTED_PROXY_COUNT = env.int("CROWDCUT_PROXIES", default=int(SITE_URL.startswith("https:")))
+
+# Holds the counts behind those limits, so all web processes must share it.
+_cache: dict[str, Any] = {
+    "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
+    "LOCATION": DATA_DIR / "cache",
+    "OPTIONS": {"MAX_ENTRIES": 3000},
+}
+if env.str("REDIS_URL", ""):
+    _cache = {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": env.str("REDIS_URL")}
+CACHES = {"default": _cache}
+
+CROWDCUT_SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
+if CROWDCUT_SENDS_MAIL:
+    globals().update(env.email_url("EMAIL_URL"))
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env.str("CROWDCUT_FROM_EMAIL", "") or f"crowdcut@{urlsplit(SITE_URL).hostname or 'localhost'}"
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -178,3 +213,4 @@ LOGGING = {
 
 CROWDCUT_PRESETS = {"muon": "veritas.preset.MUON", "credo": "credo.preset.CREDO"}
 CROWDCUT_RECIPES = {"compact": "mlrun.core.compact.Compact"}
+CROWDCUT_GUIDES = {"muon": "veritas.guide.MUON", "credo": "credo.guide.CREDO"}

@@ -11,3 +11,5 @@ urlpatterns = [
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="api-schema"),
     path("healthz", healthz, name="healthz"),
 ]
+
+handler429 = "people.views.entrance.too_many_requests"

@@ -13,7 +13,9 @@ class TokenAuthentication(authentication.TokenAuthentication):
         try:
             user = User.objects.select_related("volunteer").get(tokens__digest=digest_of(key), is_active=True)
         except User.DoesNotExist:
-            raise AuthenticationFailed("This token is not valid. Make one with `crowdcut create_token`.") from None
+            raise AuthenticationFailed(
+                "This token is not valid. Make one on your account page, or with `crowdcut create_token`."
+            ) from None
         return user, None
 
 

@@ -19,12 +19,19 @@ class User(AbstractUser):
 
     team = models.ForeignKey("Team", models.SET_NULL, null=True, blank=True, related_name="members")
     joined_team_at = models.DateTimeField(null=True, blank=True)
+    # Made on the sign-up page, not by a command.
+    self_registered = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("username"), name="one_account_per_name")]
 
 
 class Team(models.Model):
     """People who label together. Its coordinator is always one of its `members`."""
 
-    name = models.CharField(max_length=60)
+    NAME_LENGTH = 60
+
+    name = models.CharField(max_length=NAME_LENGTH)
     # Protected, so that no way of deleting an account can leave a team without a coordinator.
     coordinator = models.OneToOneField(User, models.PROTECT, related_name="coordinated_team")
     join_key = models.CharField(max_length=40, unique=True, default=new_link_key)
@@ -38,6 +45,9 @@ class Team(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("team", args=[self.pk])
+
+    def get_join_url(self) -> str:
+        return reverse("team-join", args=[self.join_key])
 
 
 class Volunteer(models.Model):
@@ -78,14 +88,17 @@ class Token(models.Model):
 class Invitation(models.Model):
     """A link that lets people sign up."""
 
+    NOTE_LENGTH = 100
+
     key = models.CharField(max_length=40, unique=True, default=new_link_key)
-    note = models.CharField(max_length=100, blank=True)
+    note = models.CharField(max_length=NOTE_LENGTH, blank=True)
     makes_admin = models.BooleanField(default=False)
     # What else the link lets its holder into. It means something only to the app that set it.
     scope = models.CharField(max_length=100, blank=True)
     # Where its holder goes after accepting it.
     next_path = models.CharField(max_length=200, blank=True)
     uses_left = models.PositiveIntegerField(null=True)
+    accepted_by = models.ManyToManyField(User, related_name="+")
     expires_at = models.DateTimeField()
     created_at = models.DateTimeField(auto_now_add=True)
 

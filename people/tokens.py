@@ -4,21 +4,31 @@ import hashlib
 import secrets
 
 from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
 
 from files.errors import InputError
 from jobs.database import write_transaction
 from people.models import Token, User
+
+MOST_TOKENS = 20
 
 
 def digest_of(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 
 
-def issue_token(user: User) -> str:
+def issue_token(user: User, *, name: str = "") -> str:
     """Return a new key. It cannot be read back later."""
     key = secrets.token_hex(20)
-    Token.objects.create(user=user, digest=digest_of(key))
+    Token.objects.create(user=user, digest=digest_of(key), name=name)
     return key
+
+
+@write_transaction()
+def issue_own_token(user: User, *, name: str) -> str:
+    if user.tokens.count() >= MOST_TOKENS:
+        raise InputError(_("An account can have %(most)d tokens. Revoke one first.") % {"most": MOST_TOKENS})
+    return issue_token(user, name=name)
 
 
 @write_transaction()
