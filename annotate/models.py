@@ -90,6 +90,8 @@ class Image(models.Model):
     width = models.PositiveIntegerField(default=0)
     height = models.PositiveIntegerField(default=0)
     metadata = models.JSONField(default=dict, blank=True)
+    # The import of votes that recorded it, if one did.
+    job = models.ForeignKey(Job, models.DO_NOTHING, null=True, db_index=False, db_constraint=False, related_name="+")
 
     # Kept by `annotate.ledger`, and nowhere else.
     tally = models.TextField(blank=True)

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,8 +17,7 @@ EXTENSIONS = {*FORMATS.values(), ".jpeg", ".tiff"}
 BACKDROP = (128, 128, 128)
 LOSSLESS_UP_TO_PIXELS = 128 * 128
 
-Image.MAX_IMAGE_PIXELS = MAX_IMAGE_PIXELS
-warnings.simplefilter("error", Image.DecompressionBombWarning)
+Image.MAX_IMAGE_PIXELS = None  # Pillow only warns at its limit. `decode` refuses at ours.
 
 
 @dataclass(frozen=True)
@@ -34,14 +32,14 @@ def decode(data: bytes) -> Decoded:
         raise InputError(f"is larger than {MAX_IMAGE_BYTES >> 20} MB. Save it smaller.")
     try:
         source = Image.open(io.BytesIO(data), formats=list(FORMATS))
+        if source.width * source.height > MAX_IMAGE_PIXELS:
+            raise InputError(f"has more than {MAX_IMAGE_PIXELS:,} pixels. Save it smaller.")
         # Pillow calls a JPEG with a second, embedded picture MPO.
         extension = FORMATS.get(source.format or "", ".jpg")
         ImageOps.exif_transpose(source, in_place=True)
         picture = _to_rgb(source)
     except Image.UnidentifiedImageError:
         raise InputError("is not an image. Save it as PNG, JPEG, TIFF or WebP, or remove it.") from None
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise InputError(f"has more than {MAX_IMAGE_PIXELS:,} pixels. Save it smaller.") from None
     except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
         raise InputError(f"is damaged ({error}). Copy or save it again.") from None
     picture.info = {}

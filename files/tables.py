@@ -1,6 +1,7 @@
 """The one table reader. Every cell stays text, however a spreadsheet saved the file."""
 
 import csv
+import math
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
@@ -93,10 +94,12 @@ def _encoding(path: Path, name: str) -> str:
         raise InputError(f"There is no file {path}. Check the path.")
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise InputError(f"{name} is larger than {MAX_TABLE_BYTES >> 30} GB. Split it.")
-    match = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1).best()
-    if match is None:
+    fitting = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    if not fitting:
         raise InputError(f"{name} is not a text table. Save it as CSV, in UTF-8.")
-    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    # Not its best guess: that goes by language, and takes some valid UTF-8 for Windows-1252.
+    encoding = min((match.encoding for match in fitting), key=ENCODINGS.index)
+    return "utf_8_sig" if encoding == "utf_8" else encoding
 
 
 def _records(

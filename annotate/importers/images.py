@@ -197,12 +197,12 @@ def _write(
     outcome.added += len(renditions)
 
 
-def insert_images(ledger: Ledger, rows: Sequence[Sequence[Any]]) -> None:
+def insert_images(ledger: Ledger, rows: Sequence[Sequence[Any]], *, job: Job | None = None) -> None:
     """Insert rows of PIXEL_COLUMNS. Those that have a file enter the queue."""
     project = ledger.project
-    state = ("project_id", "tally", "counted", "leases", "retired", "withheld", "available", "rank")
+    state = ("project_id", "job_id", "tally", "counted", "leases", "retired", "withheld", "available", "rank")
     ranked = zip(rows, new_ranks(project, len(rows)), strict=True)
-    values = [(*row, project.pk, "", 0, 0, False, "", bool(row[1]), rank) for row, rank in ranked]
+    values = [(*row, project.pk, job and job.pk, "", 0, 0, False, "", bool(row[1]), rank) for row, rank in ranked]
     insert_rows(Image, (*PIXEL_COLUMNS, *state), values)
 
 

@@ -65,7 +65,7 @@ def _add_images(claim: Claim, project: Project, names: list[str]) -> list[int]:
     for batch in paced(claim.track(names, "Recording images", len(names), every=1000)):
         with claim.writing(), open_ledger(project) as ledger:
             known = image_ids(project, batch)
-            insert_images(ledger, [(name, *NO_PIXELS) for name in batch if name not in known])
+            insert_images(ledger, [(name, *NO_PIXELS) for name in batch if name not in known], job=claim.job)
             known = image_ids(project, batch)
         ids += [known[name] for name in batch]
     return ids
@@ -130,7 +130,7 @@ def _write_tallies(ledger: Ledger, job: Job, wanted: dict[int, str], result: Cou
 
 
 def remove_import(claim: Claim, *, job_id: int) -> dict[str, Any]:
-    """Take back the votes and tallies of a job that failed or was cancelled."""
+    """Take back the votes and tallies of a job that failed or was cancelled, and the images that only it knew."""
     project = Project.objects.filter(slug=slug_of(claim.job.scope)).first()
     removed = 0
     if project is not None:
@@ -141,6 +141,10 @@ def remove_import(claim: Claim, *, job_id: int) -> dict[str, Any]:
                     table.model._default_manager.filter(pk__in=[pk for pk, _ in rows]).delete()
                     ledger.recount(images)
                 removed += len(rows)
+        unused = project.images.filter(job=job_id, file="", votes=None, imported_tallies=None, labels=None)
+        for rows in paced(stream_rows(unused, "pk")):
+            with claim.writing(), open_ledger(project):
+                unused.filter(pk__in=[pk for (pk,) in rows]).delete()
     return {"removed": removed}
 
 

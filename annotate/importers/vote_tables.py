@@ -113,7 +113,8 @@ def _count_columns(table: Table, image_at: int, reader: BallotReader) -> dict[in
         raise table.error(
             table.header_line,
             "a table of votes has the columns image, volunteer and label, or image and a count per class. "
-            "Name other columns with --columns image=A,volunteer=B,label=C. For one label per image, use import_labels.",
+            "Name other columns with --columns image=A,volunteer=B,label=C. "
+            "For one label per image, use import_labels.",
         )
     return labels
 

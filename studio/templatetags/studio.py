@@ -9,8 +9,11 @@ register = template.Library()
 # The tabs of a project's staff pages, by URL name.
 TABS = {
     "studio-overview": _("Overview"),
+    "studio-cutoffs": _("Cut-offs"),
     "studio-label-sets": _("Label sets"),
     "studio-experts": _("Experts"),
+    "studio-guide": _("Guide"),
+    "studio-flags": _("Flags"),
 }
 
 

@@ -1,0 +1,171 @@
+"""The cut-off page. Its script asks for this same page as the handles move, so the rule exists only here."""
+
+import math
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from aggregate.core.cutoffs import UNLABELLED
+from aggregate.cutoffs import Rule, agreement_rule, cutoff_rule, freeze
+from aggregate.preview import Preview, Sample
+from annotate.classes import Category, named_categories
+from annotate.models import Project
+from annotate.pictures import data_urls
+from annotate.projects import find_preset
+from mlrun.services import start_training
+from studio.access import staff_page
+from studio.forms import positive_choices, refusals_shown
+
+USUAL_CUTOFFS = (70, 30)
+USUAL_MINIMUM = 80
+# Each gallery costs a few queries, so a project of many classes shows the first ones.
+MAX_GALLERIES = 8
+
+
+class RuleForm(forms.Form):
+    min_votes = forms.IntegerField(
+        label=gettext_lazy("Least votes"),
+        required=False,
+        min_value=1,
+        max_value=10**9,
+        widget=forms.NumberInput({"placeholder": gettext_lazy("retired")}),
+    )
+    per_class = False
+
+    def __init__(self, project: Project, data: dict[str, Any]) -> None:
+        super().__init__(data)
+        self.project = project
+
+    def rule(self) -> Rule:
+        raise NotImplementedError
+
+
+class CutoffForm(RuleForm):
+    x = forms.IntegerField(label="X")
+    y = forms.IntegerField(label="Y")
+
+    def __init__(self, project: Project, data: dict[str, Any]) -> None:
+        choices = positive_choices(project)
+        x, y = find_preset(project.preset).cutoffs if project.preset else USUAL_CUTOFFS
+        super().__init__(project, {"x": x, "y": y, "positive": choices[0][0], **data})
+        self.fields["positive"] = forms.ChoiceField(label=_("Positive class"), choices=choices)
+
+    def rule(self) -> Rule:
+        return cutoff_rule(self.project, **self.cleaned_data)
+
+
+class AgreementForm(RuleForm):
+    per_class = True
+
+    def __init__(self, project: Project, data: dict[str, Any]) -> None:
+        self.names = {f"minimum_{place}": each.name for place, each in enumerate(named_categories(project))}
+        usual = dict.fromkeys(list(self.names)[: len(project.classes)], USUAL_MINIMUM)
+        super().__init__(project, usual | data)
+        for field, name in self.names.items():
+            self.fields[field] = forms.IntegerField(label=name, required=False, min_value=1, max_value=100)
+
+    def minimums(self) -> list[forms.BoundField]:
+        return [self[field] for field in self.names]
+
+    def rule(self) -> Rule:
+        data = self.cleaned_data
+        percents = {name: data[field] for field, name in self.names.items() if data[field] is not None}
+        return agreement_rule(self.project, percents, min_votes=data["min_votes"])
+
+
+@staff_page
+def cutoffs(request: HttpRequest, project: Project) -> HttpResponse:
+    data = (request.POST or request.GET).dict()
+    form = (AgreementForm if data.get("rule") == "agree" else CutoffForm)(project, data)
+    context: dict[str, Any] = {"project": project, "form": form, "name": data.get("name", "")}
+    if form.is_valid():
+        with refusals_shown(form):
+            rule = form.rule()
+            context |= _preview(rule, per_class=form.per_class) | {"suggested_name": _free_name(rule)}
+            if request.method == "POST":
+                return _freeze(request, rule, context["name"].strip() or context["suggested_name"])
+    return render(request, "studio/cutoffs.html", context)
+
+
+def _freeze(request: HttpRequest, rule: Rule, name: str) -> HttpResponse:
+    project = rule.project
+    label_set = freeze(rule, name)
+    messages.success(request, _("The label set %(name)s is frozen.") % {"name": label_set.name})
+    if "train" in request.POST:
+        with refusals_shown(request):
+            run = start_training(label_set)
+            return redirect("studio-run", project.slug, run.pk)
+    return redirect("studio-label-sets", project.slug)
+
+
+def _free_name(rule: Rule) -> str:
+    stem = "x{x}-y{y}".format(**rule.origin) if "x" in rule.origin else "agree"
+    taken = set(rule.project.label_sets.values_list("name", flat=True))
+    names = [stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2))]
+    return next(name for name in names if name not in taken)
+
+
+def _preview(rule: Rule, *, per_class: bool) -> dict[str, Any]:
+    preview = Preview(rule)
+    categories = list(rule.minimums)
+    considered = preview.census.considered
+    names = {**{label: category.name for label, category in enumerate(categories)}, UNLABELLED: _("unlabelled")}
+    counts = [
+        {
+            "name": name,
+            "tone": _tone(label),
+            "images": (images := preview.count(label)),
+            "percent": 100 * images / (considered or 1),
+        }
+        for label, name in names.items()
+    ]
+    sides = [
+        (category, shown := category if per_class else categories[0], *preview.around(label, shown))
+        for label, category in enumerate(categories[:MAX_GALLERIES])
+    ]
+    urls = data_urls(sample.image_id for *_, inside, outside in sides for sample in inside + outside)
+
+    def pictures(samples: list[Sample]) -> list[tuple[Sample, str]]:
+        return [(sample, urls[sample.image_id]) for sample in samples if sample.image_id in urls]
+
+    edges = [
+        {"name": category.name, "shown": shown.name, "inside": pictures(inside), "outside": pictures(outside)}
+        for category, shown, inside, outside in sides
+    ]
+    bars = [] if per_class else _bars(preview, categories[0])
+    return {"considered": considered, "counts": counts, "edges": edges, "bars": bars}
+
+
+def _tone(label: int) -> str:
+    return "tone-none" if label == UNLABELLED else f"tone-{label % 8 + 1}"
+
+
+def _bars(preview: Preview, positive: Category) -> list[dict[str, Any]]:
+    """Lay out the histogram in percent of its box. Heights go with the square root, so that rare bars show."""
+    histogram = preview.histogram(positive)
+    percents = list(histogram)
+    tallest = max((sum(bar.values()) for bar in histogram.values()), default=1)
+    width = 0.8 * min([6, *(right - left for left, right in zip(percents, percents[1:], strict=False))])
+    bars = []
+    for percent, by_label in histogram.items():
+        images = sum(by_label.values())
+        height, top, parts = 88 * math.sqrt(images / tallest), 100.0, []
+        for label, count in by_label.items():
+            top -= (part := height * count / images)
+            parts.append({"tone": _tone(label), "top": top, "height": part})
+        bars.append(
+            {
+                "percent": percent,
+                "images": images,
+                "left": percent - width / 2,
+                "width": width,
+                "top": top,
+                "parts": parts,
+            }
+        )
+    return bars

@@ -1,0 +1,194 @@
+import csv
+
+import pytest
+from django.core.management import CommandError
+
+from annotate.importers import storing
+from annotate.models import Image, Project
+from jobs.models import Job
+from people.models import Volunteer
+from tests.support import add_pictures, assert_consistent, crowdcut, png, write
+from tests.voting import Voter
+
+HEADER = "image,volunteer,label\n"
+
+
+@pytest.fixture
+def project(make_project):
+    return make_project({"a.png": png(0), "sub/b.png": png(1)})
+
+
+@pytest.fixture
+def run_import(tmp_path):
+    def run_import(text, *options, slug="pets"):
+        return crowdcut("import_votes", slug, write(tmp_path / "votes.csv", text), *options)
+
+    return run_import
+
+
+def tallies(project):
+    return dict(project.images.values_list("name", "tally"))
+
+
+def test_a_persons_first_vote_counts_even_beyond_the_number(project, run_import):
+    text = HEADER + "a,v1,cat\na.png,v1,dog\na,v2,CAT\na,v3,\nb,v1,dog\n"
+
+    first, second = run_import(text), run_import(text)
+
+    assert (first["counted"], first["repeats"], second["counted"], second["repeats"]) == (4, 1, 0, 5)
+    assert tallies(project) == {"a.png": "1,2", "sub/b.png": "0,0,1"}
+    assert len(Voter(project, "v9").answer_all()) == 1
+    assert_consistent(project)
+
+
+def test_a_tally_replaces_the_earlier_one_adds_to_live_votes_and_invents_nobody(project, run_import):
+    Voter(project, "live").answer_all("dog")
+    run_import("id,cat,dog,no_vote\na,3,,1\nb,1,0,0\n")
+
+    result = run_import("ID;Dog;Cat;abstain;notes\na;2.0;0;0;blurred\nb;0;1;0;fine\n")
+
+    assert (result["counted"], result["repeats"]) == (2, 1)
+    assert tallies(project) == {"a.png": "0,0,3", "sub/b.png": "0,1,1"}
+    assert Volunteer.objects.count() == 1
+    assert_consistent(project)
+
+
+def test_answers_and_columns_can_be_translated_and_what_is_left_out_is_counted(project, run_import):
+    text = "file,who,answer\na,v1,Kitten\na,v2,Wolf\na,v3,blank\nzebra,v1,cat\n"
+    options = ["--columns", "image=file,volunteer=who,label=answer", "--skip-unknown"]
+
+    result = run_import(text, *options, "--map", "kitten=cat", "--map", "blank=", "--map", "*=dog")
+
+    assert (result["counted"], result["dropped"], result["skipped"]) == (2, 1, 1)
+    assert tallies(project)["a.png"] == "0,1,1"
+
+
+def test_a_missing_project_is_made_from_the_file(db, run_import):
+    run_import(HEADER + "007,NA,yes\n1e3,NA,no\n007,v2,Yes\n", "--create-missing", slug="fresh")
+
+    project = Project.objects.get()
+    assert project.classes == ["yes", "no"]
+    assert dict(project.images.values_list("name", "retired")) == {"007": True, "1e3": True}
+    with pytest.raises(CommandError, match="--positive"):
+        crowdcut("make_labels", "fresh", "cut", "--cutoffs", "50,0")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (HEADER + "a,v1,cat\na,v2,bird\n", "votes.csv, line 3: 'bird' is not a class of this project. Use one of"),
+        (HEADER + "a,v1,cat\n\nzebra,v2,cat\n", "line 4: the project has no image 'zebra'"),
+        (HEADER + "a,v1,cat\na,,cat\n", "line 3: the volunteer needs a name"),
+        (HEADER + "a,v1,cat\na,v2", "line 3: the row has 2 cells"),
+        (HEADER + 'a,v1,cat\n"a,v2,cat\n', "line 3: the row cannot be read"),
+        ("image,label\na,cat\n", "line 1: there is no column 'volunteer'"),
+        ("image,cat,bird\na,1,2\n", "line 1: the column 'bird' is not a class"),
+        ("image,cat,dog\na,1,2\nb,-1,2\n", "line 3: the count for 'cat' is '-1'"),
+        ("image,cat,dog\na,1,2\na.png,2,1\n", "line 3: 'a.png' has other counts"),
+        (HEADER, "no votes"),
+        ("", "is empty"),
+    ],
+)
+def test_a_bad_file_is_explained_and_nothing_is_written(project, run_import, text, message):
+    with pytest.raises(CommandError, match=message):
+        run_import(text)
+
+    assert set(tallies(project).values()) == {""}
+
+
+def test_a_short_name_must_fit_one_image(project, run_import):
+    add_pictures(project, {"other/b.png": png(2)})
+
+    with pytest.raises(CommandError, match="'b' fits several images"):
+        run_import(HEADER + "b,v1,cat\n")
+
+
+@pytest.fixture
+def break_second_batch(monkeypatch):
+    def break_second_batch(function, error):
+        original, calls = getattr(storing, function), []
+
+        def failing(*arguments):
+            calls.append(1)
+            if len(calls) == 2:
+                raise error
+            original(*arguments)
+
+        monkeypatch.setattr(storing, function, failing)
+
+    return break_second_batch
+
+
+MANY_VOTES = HEADER + "".join(f"a,v{number},cat\n" for number in range(300))
+
+
+def test_a_cancelled_import_removes_its_votes(project, run_import, break_second_batch):
+    run_import(HEADER + "a,earlier,dog\n")
+    break_second_batch("_write_votes", KeyboardInterrupt)
+
+    with pytest.raises(CommandError, match="Stopped"):
+        run_import(MANY_VOTES)
+
+    assert (tallies(project)["a.png"], project.votes.count()) == ("0,0,1", 1)
+    assert_consistent(project)
+
+
+def test_a_failed_import_of_tallies_restores_the_earlier_ones(project, run_import, break_second_batch):
+    run_import("image,cat,dog\na,1,1\n")
+    break_second_batch("_write_tallies", OSError("No space left on device"))
+
+    with pytest.raises(CommandError, match="No space"):
+        run_import("image,cat,dog\na,5,0\n" + "".join(f"new-{n},1,0\n" for n in range(300)), "--create-missing")
+
+    assert tallies(project) == {"a.png": "0,1,1", "sub/b.png": ""}
+
+
+def test_a_crashed_import_blocks_label_sets_until_it_is_repeated(project, run_import, break_second_batch):
+    break_second_batch("_write_votes", SystemExit)
+    with pytest.raises(SystemExit):
+        run_import(MANY_VOTES)
+    Job.objects.filter(state="running").update(heartbeat_at=None)
+    assert 0 < project.votes.count() < 300
+    with pytest.raises(CommandError, match="is unfinished"):
+        crowdcut("make_labels", "pets", "cut", "--cutoffs", "50,0")
+
+    run_import(MANY_VOTES)
+
+    assert project.votes.count() == 300
+    assert crowdcut("make_labels", "pets", "cut", "--cutoffs", "50,0")["counts"] == {"cat": 1, "dog": 0}
+
+
+def test_a_background_import_without_a_worker_says_so(project, run_import, capsys):
+    assert "job" in run_import(HEADER + "a,v1,cat\n", "--background")
+    assert "No worker is running" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("what", ["votes", "tallies"])
+def test_our_own_export_imports_again_unchanged(project, run_import, tmp_path, what):
+    voter = Voter(project, "v1")
+    task = voter.next()
+    voter.answer(task, "dog")
+    voter.ask("undo", task=task["id"])
+    voter.answer_all("cat")
+    run_import(HEADER + "=1+1,v2,\n", "--create-missing")
+    crowdcut("export", "pets", what, "-o", tmp_path / "first.csv")
+    crowdcut("create_project", "copy", "--task", "tag", "--classes", "cat,dog", "--votes", 2)
+
+    crowdcut("import_votes", "copy", tmp_path / "first.csv", "--create-missing")
+
+    crowdcut("export", "copy", what, "-o", tmp_path / "second.csv")
+    first, second = (sorted(csv.reader((tmp_path / name).open())) for name in ("first.csv", "second.csv"))
+    assert first == second
+    assert first[0][0] == "'=1+1"
+
+
+def test_verify_finds_and_repairs_a_wrong_tally(project, run_import):
+    run_import(HEADER + "a,v1,cat\n")
+    Image.objects.filter(name="a.png").update(tally="0,2", counted=2, retired=True)
+    with pytest.raises(CommandError, match="1 images disagree"):
+        crowdcut("verify")
+
+    crowdcut("verify", "--repair")
+
+    assert crowdcut("verify")["repaired"] == 0
+    assert tallies(project)["a.png"] == "0,1"

@@ -1,0 +1,83 @@
+import json
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from files.errors import InputError
+from files.output import Rows, write_table
+from files.tables import open_table
+
+ROWS = [["007", "Zoë, née X"], ["1e3", "NA"]]
+CLEAN = 'image,label\n007,"Zoë, née X"\n1e3,NA\n'
+
+
+def read(path):
+    table = open_table(path, expected=["image", "label"])
+    return [cells for _, cells in table.rows([table.find("image"), table.find("label")])]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace("\n", "\r").encode(),
+        "sep=;\nIMAGE ; Label;\n007;Zoë, née X;\n;;\n1e3;NA;\n".encode(),
+        "Image\n\nExported, by hand\n\tlabel\timage\n1\tZoë, née X\t007\n2\tNA\t1e3".encode(),
+        'image, label\n007, "Zoë, née X"\nimage, label\n1e3, NA\n'.encode(),
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
+    (tmp_path / "table.csv").write_bytes(content)
+
+    assert read(tmp_path / "table.csv") == ROWS
+
+
+def test_a_line_number_counts_the_lines_inside_cells(tmp_path):
+    (tmp_path / "table.csv").write_text('image,label\na,"two\nlines"\nb,c,d\n')
+
+    with pytest.raises(InputError, match=r"table\.csv, line 4: the row has 3 cells"):
+        read(tmp_path / "table.csv")
+
+
+names = st.text("ab'=+-@,;\"é猫 \n", min_size=1, max_size=6).filter(lambda text: text == text.strip())
+
+
+@given(st.lists(st.tuples(names, names), min_size=1, max_size=5))
+def test_written_text_reads_back_unchanged_and_no_cell_is_a_formula(tmp_path_factory, rows):
+    path = tmp_path_factory.getbasetemp() / "round-trip.csv"
+
+    write_table(Rows({"image": str, "label": str}, rows), path)
+
+    assert read(path) == [list(row) for row in rows]
+    assert not any(cell[0] in "=+-@" for row in pl.read_csv(path, infer_schema=False).rows() for cell in row)
+
+
+@pytest.mark.parametrize("rows", [[], [("=a", 1, None, True), ("007", 2, 0.5, False)]])
+def test_json_lines_and_parquet_keep_types(tmp_path, rows):
+    columns = {"image": str, "votes": int, "share": float, "counted": bool}
+    expected = [dict(zip(columns, row, strict=True)) for row in rows]
+
+    assert write_table(Rows(columns, rows), tmp_path / "out.parquet") == len(rows)
+    write_table(Rows(columns, rows), tmp_path / "out.jsonl")
+
+    assert pl.read_parquet(tmp_path / "out.parquet").to_dicts() == expected
+    assert [json.loads(line) for line in (tmp_path / "out.jsonl").open()] == expected
+
+
+def test_a_failed_export_leaves_the_earlier_file_alone(tmp_path):
+    def rows():
+        yield ("a",)
+        raise OSError("the database went away")
+
+    (tmp_path / "out.csv").write_text("earlier")
+
+    with pytest.raises(OSError, match="went away"):
+        write_table(Rows({"image": str}, rows()), tmp_path / "out.csv")
+
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.csv", "earlier")]
