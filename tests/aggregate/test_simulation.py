@@ -227,3 +227,15 @@ def test_nothing_simulated_is_mixed_with_peoples_votes_on_real_images(muon_proje
     assert not project_named(slug).simulated
     assert not Volunteer.objects.filter(kind="simulated").exists()
     assert muon_project.images.count() == 2
+
+
+def test_a_truth_that_is_in_use_does_not_grow():
+    crowdcut("simulate_hits", "sim", "--images", 5)
+    crowdcut("simulate_volunteers", "sim", "--truth", "truth")
+    crowdcut("set_gold", "sim", "truth")
+
+    with pytest.raises(CommandError, match="in use"):
+        crowdcut("simulate_hits", "sim", "--images", 6)
+
+    assert crowdcut("simulate_hits", "sim", "--images", 5)["added"] == 0
+    assert len(pictures_of("sim")) == 5
