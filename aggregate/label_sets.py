@@ -118,7 +118,7 @@ def add_missing_labels(
             raise ConflictError(f"{frozen} with other labels, and label sets are frozen. Choose another name.")
         if labels.keys() <= stored.keys():
             return existing, 0
-        if existing.origin["method"] != origin["method"] or _in_use(existing):
+        if existing.origin["method"] != origin["method"] or in_use(existing):
             raise ConflictError(f"{frozen}, and is in use or was made another way. Choose another name.")
     merged = stored | labels
     by_members = {category.members: category for category in [*always, *merged.values()]}
@@ -156,7 +156,7 @@ def _freeze(label_set: LabelSet, replacing: LabelSet | None) -> None:
         raise
 
 
-def _in_use(label_set: LabelSet) -> bool:
+def in_use(label_set: LabelSet) -> bool:
     """Say whether a row of any app, such as a run, refers to the set."""
     return any(
         relation.related_model._base_manager.filter(**{relation.remote_field.name: label_set}).exists()

@@ -9,7 +9,7 @@ import numpy as np
 from django.utils.module_loading import import_string
 from PIL import Image as Picture
 
-from aggregate.label_sets import _in_use, add_missing_labels, check_name, summary_of
+from aggregate.label_sets import in_use, add_missing_labels, check_name, summary_of
 from aggregate.models import LabelSet
 from aggregate.simulation import SIMULATOR_KEY, check_seed, mark_simulated, require_no_real_votes
 from annotate.classes import Category, all_categories
@@ -152,5 +152,5 @@ def _check_truth(project: Project, name: str, simulator: Simulator, images: int)
         check_name(project, name)
         return
     labelled = existing.labels.filter(image__name__startswith=f"{simulator.series}-").count()
-    if labelled < images and _in_use(existing):
+    if labelled < images and in_use(existing):
         raise ConflictError(f"The label set {name!r} is in use, so it cannot grow. Name another with --truth.")

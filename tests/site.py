@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -13,6 +14,11 @@ import requests
 
 ROOT = Path(__file__).resolve().parent.parent
 CHECKOUT = (sys.executable, str(ROOT / "manage.py"))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def wait_until(condition, timeout_s=60):
@@ -68,9 +74,7 @@ class Site:
 
     def serve(self, *arguments):
         with (self.folder / "serve.log").open("w") as log:
-            self.server = self.start(
-                "serve", "--port", 0, *arguments, stdout=log, stderr=log, start_new_session=True
-            )
+            self.server = self.start("serve", "--port", 0, *arguments, stdout=log, stderr=log, start_new_session=True)
         wait_until(lambda: "Ctrl-C" in self.log or self.server.poll() is not None, 180)
         assert self.server.poll() is None, self.log
         self.url = re.search(r"http://127\.0\.0\.1:\d+", self.log)[0]

@@ -1,6 +1,7 @@
 """The cut-off page. Its script asks for this same page as the handles move, so the rule exists only here."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 from django import forms
@@ -150,7 +151,7 @@ def _bars(preview: Preview, positive: Category) -> list[dict[str, Any]]:
     histogram = preview.histogram(positive)
     percents = list(histogram)
     tallest = max((sum(bar.values()) for bar in histogram.values()), default=1)
-    width = 0.8 * min([6, *(right - left for left, right in zip(percents, percents[1:], strict=False))])
+    width = 0.8 * min([6, *(right - left for left, right in pairwise(percents))])
     bars = []
     for percent, by_label in histogram.items():
         images = sum(by_label.values())

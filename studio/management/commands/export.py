@@ -12,7 +12,7 @@ from annotate.projects import find_project
 from files.errors import InputError
 from files.output import Rows, format_of, write_stream, write_table
 from jobs import command
-from mlrun.predicting import saved_predictions
+from mlrun.predicting import prediction_rows
 from mlrun.services import find_run
 
 # What each export is of, where that is not the whole project.
@@ -56,5 +56,5 @@ def _table(project: Project, what: str, name: str) -> Rows:
     if what == "labels":
         return label_rows(find_label_set(project, name))
     if what == "predictions":
-        return saved_predictions(find_run(name, project))
+        return prediction_rows(find_run(name, project))
     return vote_rows(project) if what == "votes" else tally_rows(project)

@@ -1,0 +1,99 @@
+import os
+import re
+import socket
+import stat
+import subprocess
+import sys
+import zipfile
+
+import psutil
+import requests
+
+from tests.site import ROOT, Site, wait_until
+from tests.support import write
+
+
+def processes_of(site):
+    return psutil.Process(site.server.pid).children(recursive=True)
+
+
+def have_ended(processes):
+    return all(not process.is_running() or process.status() == psutil.STATUS_ZOMBIE for process in processes)
+
+
+def test_ctrl_c_stops_everything_and_the_key_is_private(site):
+    site.serve()
+    processes = processes_of(site)
+    assert sum("worker" in process.cmdline() for process in processes) == 2
+
+    site.stop()
+
+    assert (site.server.returncode, have_ended(processes)) == (0, True)
+    assert "Traceback" not in site.log
+    assert stat.S_IMODE((site.folder / "data/secret-key").stat().st_mode) == 0o600
+
+
+def test_nothing_outlives_a_killed_serve(site):
+    site.serve()
+    processes = processes_of(site)
+
+    site.server.kill()
+
+    assert wait_until(lambda: have_ended(processes))
+
+
+def test_a_taken_port_and_a_missing_migration_are_explained(site):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        status, _, errors = site.attempt("serve", "--port", taken.getsockname()[1])
+    assert (status, "Choose another --port" in errors, "Traceback" in errors) == (1, True, False)
+
+    status, _, errors = site.attempt("create_token", "v1")
+    assert (status, "Run `crowdcut migrate`" in errors, "Traceback" in errors) == (1, True, False)
+
+
+def test_an_import_waits_for_a_worker_and_survives_its_death(either_site, tmp_path):
+    site, votes = either_site, 60_000
+    rows = "".join(f"i{number // 10},v{number % 97},{'ab'[number % 2]}\n" for number in range(votes))
+    path = write(tmp_path / "votes.csv", "image,volunteer,label\n" + rows)
+    token = site.run("create_token", "admin", "--staff")["tokens"]["admin"]
+    site.run("create_project", "big", "--task", "tag", "--classes", "a,b", "--votes", 10)
+    job_id = site.run("import_votes", "big", path, "--create-missing", "--background")["job"]
+
+    def job():
+        url = f"{site.url}/api/v1/projects/big/jobs/{job_id}/"
+        return requests.get(url, headers={"Authorization": f"Token {token}"}, timeout=60).json()
+
+    site.serve()
+    wait_until(lambda: job()["stage"] == "Storing votes")
+    next(process for process in processes_of(site) if "short" in process.cmdline()).kill()
+    assert job()["state"] != "done"
+
+    wait_until(lambda: job()["state"] == "done", 120)
+    assert site.run("export", "big", "votes", "-o", tmp_path / "out.csv")["rows"] == votes
+    site.run("verify")
+
+
+def test_the_wheel_serves_pages_and_static_files_outside_the_checkout(tmp_path):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "installed")
+    (entry_points,) = (tmp_path / "installed").glob("*.dist-info/entry_points.txt")
+    module, function = re.search(r"crowdcut = (\S+):(\w+)", entry_points.read_text()).groups()
+    command = [sys.executable, "-P", "-c", f"import {module}; {module}.{function}()"]
+
+    with Site(tmp_path / "site", command=command, PYTHONPATH=str(tmp_path / "installed")) as site:
+        site.migrate()
+        site.run("create_project", "rings", "--preset", "muon", "--guests")
+        site.serve()
+        page = requests.get(f"{site.url}/projects/rings/label/", timeout=60)
+        assets = re.findall(r'"(/static/[^"]+)"', page.text)
+
+        assert (page.status_code, len(assets) > 3) == (200, True)
+        assert {requests.get(site.url + asset, timeout=60).status_code for asset in assets} == {200}
+        assert not any(str(ROOT) in process.environ()["PYTHONPATH"].split(os.pathsep) for process in processes_of(site))
+
+
+def test_the_web_server_loads_no_heavy_library(site):
+    check = "import sys, crowdcut.wsgi; print(*{'tensorflow', 'keras', 'polars'} & set(sys.modules))"
+
+    assert site.attempt("shell", "--no-imports", "-c", check)[:2] == (0, "\n")
