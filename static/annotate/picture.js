@@ -25,12 +25,14 @@ function valueRange(pixels) {
   return high > 255 ? [Math.min(low, 255 - LEAST_RANGE), 255] : [low, high];
 }
 
-/** Draw a loaded image on a canvas at its own size, for CSS to enlarge. */
+/** Draw a loaded image or a bitmap on a canvas at its own size, for CSS to enlarge. */
 export function drawPicture(canvas, image, { contrast = 0, invert = false } = {}) {
-  const width = (canvas.width = image.naturalWidth);
-  const height = (canvas.height = image.naturalHeight);
+  const { naturalWidth: width = image.width, naturalHeight: height = image.height } = image;
+  // Resizing makes the browser lay the page out again.
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   canvas.classList.toggle("pixelated", Math.max(width, height) <= SMALL_PX);
   const context = canvas.getContext("2d", { willReadFrequently: true });
+  context.clearRect(0, 0, width, height);
   context.drawImage(image, 0, 0);
   const gamma = GAMMAS[contrast];
   if (!gamma && !invert) return;
@@ -38,11 +40,15 @@ export function drawPicture(canvas, image, { contrast = 0, invert = false } = {}
   const frame = context.getImageData(0, 0, width, height);
   const pixels = frame.data;
   const [low, high] = gamma ? valueRange(pixels) : [0, 255];
-  const shades = Uint8ClampedArray.from({ length: 256 }, (_, value) => {
+  const shades = new Uint8ClampedArray(256).map((_, value) => {
     const shade = 255 * (Math.max(0, value - low) / (high - low)) ** (gamma ?? 1);
     return invert ? 255 - shade : shade;
   });
-  for (let i = 0; i < pixels.length; i++) if (i % 4 < 3) pixels[i] = shades[pixels[i]];
+  for (let i = 0; i < pixels.length; i += 4) {
+    pixels[i] = shades[pixels[i]];
+    pixels[i + 1] = shades[pixels[i + 1]];
+    pixels[i + 2] = shades[pixels[i + 2]];
+  }
   context.putImageData(frame, 0, 0);
 }
 

@@ -2,11 +2,12 @@
 
 const LOAD_TIMEOUT_MS = 15_000;
 
-/** Resolves to the decoded image, or to null if it cannot be shown. */
+/** Resolves to the decoded bitmap, or to null if it cannot be shown. */
 function loadImage(url) {
   return new Promise((resolve) => {
     const image = new Image();
-    image.onload = () => resolve(image);
+    // A bitmap is decoded now, and not while the volunteer waits for it.
+    image.onload = () => resolve(createImageBitmap(image).catch(() => null));
     image.onerror = () => resolve(null);
     setTimeout(resolve, LOAD_TIMEOUT_MS, null);
     image.src = url;
@@ -23,7 +24,7 @@ export function fingerprint({ images }) {
 }
 
 export class Task {
-  /** Null until all have loaded or failed; then an image or null for each. */
+  /** Null until all have loaded or failed; then a bitmap or null for each. */
   pictures = null;
   /** The grid's marks. */
   draft = null;

@@ -92,10 +92,10 @@ class LabellingPage:
         with self.moving_on():
             self.press(self.button("Undo"))
 
-    def sign_out(self):
+    def choose_from_menu(self, words):
         if self.button("Menu").is_visible():
             self.press(self.button("Menu"))
-        self.press(self.page.locator("form[data-leaves-session] button").first)
+        self.press(self.page.locator("#site-menu").get_by_text(words))
 
     def wait_until_sent(self):
         self.page.wait_for_function(OUTBOX_IS_EMPTY)

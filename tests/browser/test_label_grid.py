@@ -7,11 +7,10 @@ def classes(usual, exception=None, *positions, count=36):
     return [exception if position in positions else usual for position in range(count)]
 
 
-def touch(labelling, kind, *points):
+def touch(screen, kind, *points):
     """Put a finger down, move it or lift it, as the screen would report it."""
-    labelling.screen = getattr(labelling, "screen", None) or labelling.page.context.new_cdp_session(labelling.page)
     fingers = [{"x": x, "y": y} for x, y in points]
-    labelling.screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
 
 
 def centre(locator):
@@ -105,9 +104,10 @@ def test_a_cell_is_enlarged_without_being_marked_and_can_be_marked_there(open_pa
     dialog = page.get_by_role("dialog")
 
     if labelling.touch:
-        touch(labelling, "touchStart", centre(labelling.cells.nth(7)))
+        screen = page.context.new_cdp_session(page)
+        touch(screen, "touchStart", centre(labelling.cells.nth(7)))
         expect(dialog).to_be_visible()
-        touch(labelling, "touchEnd")
+        touch(screen, "touchEnd")
     else:
         labelling.cells.nth(7).click(button="right")
     expect(dialog.get_by_role("heading")).to_have_text("Row 2, column 2: non-muon")
@@ -129,11 +129,12 @@ def test_a_swipe_scrolls_and_marks_nothing(open_page):
     labelling = start_labelling(open_page, "phone", grid_project(36))
     labelling.page.set_viewport_size({"width": 360, "height": 420})
     x, y = centre(labelling.cells.nth(26))
+    screen = labelling.page.context.new_cdp_session(labelling.page)
 
-    touch(labelling, "touchStart", (x, y))
+    touch(screen, "touchStart", (x, y))
     for step in range(1, 9):
-        touch(labelling, "touchMove", (x, y - 15 * step))
-    touch(labelling, "touchEnd")
+        touch(screen, "touchMove", (x, y - 15 * step))
+    touch(screen, "touchEnd")
 
     labelling.page.wait_for_function("() => scrollY > 0")
     assert labelling.shown_classes == classes(OTHER)

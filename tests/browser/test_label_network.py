@@ -51,13 +51,14 @@ def test_failed_sends_are_shown_kept_through_a_reload_and_retried_in_order(open_
     for name in ("spot", "worm"):
         tasks.append(labelling.task_id)
         labelling.answer(name)
-    expect(labelling.trouble).to_contain_text("No connection. Answers kept to send: 2.")
+    expect(labelling.trouble).to_contain_text("No connection. Answers kept to send: 2")
     labelling.expect_announced("No connection.")
     assert labelling.reload().state == "stalled"
-    expect(labelling.trouble).to_contain_text("Answers kept to send: 2.")
+    expect(labelling.trouble).to_contain_text("Answers kept to send: 2")
     assert_accessible(page)
 
     page.unroute(API)
+    page.evaluate("dispatchEvent(new Event('online'))")
     labelling.wait_until_sent()
     expect(labelling.trouble).to_be_hidden()
     assert labelling.ready().state == "task"
@@ -164,7 +165,7 @@ def test_signing_out_first_sends_what_is_waiting(open_page, size):
     expect(labelling.trouble).to_be_visible()
 
     with labelling.page.expect_navigation():
-        labelling.sign_out()
+        labelling.choose_from_menu("Sign out")
 
     assert list(counted_votes(project).values()) == ["spot"]
 
@@ -174,7 +175,7 @@ def test_unsent_answers_bring_a_warning_and_wait_for_their_own_volunteer(open_pa
     shared = start_labelling(open_page, size, project, "first")
     shared.page.route(ANSWERS, drop)
     shared.answer("spot")
-    shared.sign_out()
+    shared.choose_from_menu("Next person")
     expect(shared.page.get_by_role("dialog")).to_contain_text("Some answers have not been sent")
     with shared.page.expect_navigation():
         shared.press(shared.button("Leave anyway"))
@@ -201,5 +202,19 @@ def test_a_volunteer_who_was_signed_out_is_told_and_their_answer_is_kept(open_pa
     expect(labelling.trouble).to_contain_text("You are signed out")
     labelling.page.context.add_cookies(cookies)
     labelling.reload().wait_until_sent()
+
+    assert list(counted_votes(project).values()) == ["spot"]
+
+
+def test_a_guests_unsent_answer_survives_a_reload_and_is_sent_before_they_sign_in(open_page):
+    project = tag_project(3, guests=True)
+    labelling = LabellingPage(open_page("phone")).open(project.slug)
+    labelling.page.route(ANSWERS, lambda route: route.fulfill(status=503, headers={"Retry-After": "600"}), times=2)
+    labelling.answer("spot")
+    expect(labelling.trouble).to_be_visible()
+    expect(labelling.reload().trouble).to_contain_text("Answers kept to send: 1")
+
+    with labelling.page.expect_navigation():
+        labelling.choose_from_menu("Sign in")
 
     assert list(counted_votes(project).values()) == ["spot"]

@@ -5,7 +5,8 @@ from PIL import Image as Picture
 from playwright.sync_api import expect
 
 from annotate.models import Task
-from tests.browser.labelling import start_labelling, tag_project, votes_on
+from community.models import Mark
+from tests.browser.labelling import images_of, start_labelling, tag_project, votes_on
 
 SHADES = """(picture) => {
     const canvas = new OffscreenCanvas(60, 60).getContext("2d");
@@ -120,3 +121,19 @@ def test_keys_do_nothing_while_a_dialog_is_open_or_once_switched_off(open_page):
     page.keyboard.press("1")
 
     assert labelling.task_id == first
+
+
+def test_a_star_or_flag_is_saved_and_a_failure_is_shown(open_page, size):
+    labelling = start_labelling(open_page, size, tag_project(2))
+    page, [image] = labelling.page, images_of(labelling.task_id)
+
+    page.keyboard.press("s")
+    for name in ("Broken", "Interesting", "Broken"):
+        labelling.press(labelling.button(name))
+    labelling.expect_announced("Broken: off")
+    assert set(Mark.objects.values_list("image", "kind")) == {(image, "star"), (image, "interesting")}
+
+    page.route("**/marks/", lambda route: route.abort())
+    labelling.press(labelling.button("Broken"))
+    expect(page.locator("#viewer-problem")).to_contain_text("not saved")
+    expect(labelling.button("Broken")).to_have_attribute("aria-pressed", "false")
