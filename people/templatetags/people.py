@@ -2,7 +2,6 @@ from django import template
 from django.conf import settings
 from django.template import Context
 from django.urls import reverse
-from django.utils.http import urlencode
 
 from people import admission
 from people.volunteers import GUEST_SESSION_KEY
@@ -28,11 +27,14 @@ def url_and_back(context: Context, name: str) -> str:
     if request is None:
         return reverse(name)
     page = getattr(request.resolver_match, "url_name", None) or ""
-    if page.startswith("account_") or page == "invitation":
+    invitation = context.get("invitation")
+    if (page, name) == ("account_signup", "account_login") and invitation and invitation.scope:
+        back = invitation.get_absolute_url()  # Someone who has an account must still accept it.
+    elif page.startswith("account_") or page == "invitation":
         back = request.POST.get("next") or request.GET.get("next")
     else:
         back = request.get_full_path() if page else None
-    return f"{reverse(name)}?{urlencode({'next': back})}" if back else reverse(name)
+    return reverse(name, query={"next": back} if back else None)
 
 
 @register.simple_tag(takes_context=True)

@@ -77,7 +77,7 @@ def set_admin(request: HttpRequest, user_id: int) -> HttpResponse:
     done = _("%(name)s is now an admin.") if is_admin else _("%(name)s is no longer an admin.")
     with reporting(request, done % {"name": account}):
         accounts.set_admin(account, is_admin=is_admin)
-    if not User.objects.filter(pk=request.user.pk, is_staff=True).exists():
+    if account == request.user and not User.objects.get(pk=user_id).is_staff:
         return redirect("home")
     return redirect(get_next_redirect_url(request) or "people")
 

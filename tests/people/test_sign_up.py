@@ -116,7 +116,7 @@ def test_a_scoped_invitation_is_announced_for_newcomers_and_for_accounts(accepte
 def test_signing_in_from_a_scoped_invitation_leads_back_to_it(client):
     link = create_invitation(scope="club").get_absolute_url()
 
-    assert f"{reverse('account_login')}?next={link}" in client.get(link, follow=True).text
+    assert reverse("account_login", query={"next": link}) in client.get(link, follow=True).text
 
 
 def test_an_account_does_not_use_up_a_plain_invitation(volunteer, signed_in):
