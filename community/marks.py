@@ -43,7 +43,7 @@ def move_marks(guest: Volunteer, account: Volunteer) -> None:
         guest.marks.update(volunteer=account)
 
 
-def flagged_images(project: Project, *, reviewed: bool) -> QuerySet[Any, dict[str, Any]]:
+def flagged_images(project: Project, *, reviewed: bool) -> QuerySet[Any, Any]:
     """One row per image and kind of flag, the most flagged first."""
     flags = project.marks.exclude(kind=Mark.Kind.STAR).filter(reviewed=reviewed)
     rows = flags.values("image", "image__name", "kind").annotate(count=Count("pk"), newest=Max("pk"))

@@ -119,7 +119,8 @@ def _known_volunteer(request: HttpRequest) -> Volunteer | None:
 def _presentation(request: HttpRequest, project: Project) -> dict[str, Any]:
     summary = summary_of(project)
     state = project.status
-    if state == Project.Status.LIVE and not summary.progress.open:
+    # A stored summary may be older than the last import, and must not hide the way to new work.
+    if state == Project.Status.LIVE and not (summary.progress.open or project.images.filter(available=True).exists()):
         state = "finished" if summary.progress.retired else "empty"
     entries = guide_of(project).classes
     # The first example of each class, then the second of each, and so on.

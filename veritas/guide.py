@@ -17,7 +17,8 @@ EXAMPLE_SIZE_PX = 192
 def _clearest_first() -> Events:
     # Few rings are full, so it takes many to find good ones.
     events = simulate_events(muons=1000, others=200, camera=veritas_camera(), rng=np.random.default_rng(0))
-    return events[np.argsort(-events.clarity, kind="stable")]
+    lit_pixels = np.count_nonzero(events.cleaned_pe, axis=1)  # A large event shows its kind best.
+    return events[np.argsort(-(events.clarity**2) * lit_pixels, kind="stable")]
 
 
 def draw_example(kind: str, number: int) -> np.ndarray:

@@ -28,7 +28,7 @@ CLEAREST_TALLIES = 200
 PLAIN_TEXT = _("Plain text. An empty line starts a new paragraph.")
 
 
-class StoryForm(forms.ModelForm):  # type: ignore[type-arg]
+class StoryForm(forms.ModelForm):
     class Meta:
         model = Project
         fields = ("title", "question", "story")

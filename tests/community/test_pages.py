@@ -117,3 +117,14 @@ def test_a_large_projects_progress_is_stored_and_recounted_by_a_job(monkeypatch)
     run(claim_job(Job.objects.get(scope="community").pk))
 
     assert votes_shown() == 16
+
+
+def test_a_large_finished_project_opens_again_before_it_is_recounted(staff_client, monkeypatch):
+    monkeypatch.setattr(summaries, "SMALL_PROJECT_IMAGES", 10)
+    project = pets(votes_needed=1)
+    work(project, person("one"))
+    assert "is finished" in staff_client.get("/projects/pets/").text
+
+    add_pictures(project, 1)
+
+    assert "Start labelling" in staff_client.get("/projects/pets/").text
