@@ -25,6 +25,12 @@ def _fresh_cache():
     cache.clear()
 
 
+@pytest.fixture(autouse=True)
+def _no_heartbeat(monkeypatch):
+    """Its thread would wait for the transaction that wraps a test."""
+    monkeypatch.setattr("jobs.running.HEARTBEAT_S", 3600)
+
+
 @pytest.fixture(scope="session")
 def test_data():
     """The folder of real data, which is not ours to ship."""

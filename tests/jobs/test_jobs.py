@@ -10,6 +10,7 @@ from jobs import services
 from jobs.database import write_transaction
 from jobs.models import Job, Worker
 from jobs.running import Claim, ClaimLostError, run
+from tests.site import wait_until
 
 pytestmark = pytest.mark.django_db
 
@@ -19,6 +20,10 @@ def double(claim, number):
         raise InputError("Give a positive number.")
     claim.report("Doubling", 1, 1)
     return {"number": 2 * number}
+
+
+def wait_for_a_heartbeat(claim):
+    return {"beat": wait_until(lambda: Job.objects.filter(heartbeat_at__gt=claim.job.heartbeat_at).exists())}
 
 
 def make_job(number=1, *, background=False):
@@ -110,3 +115,10 @@ def test_a_busy_writer_gives_way_to_one_who_waits():
     voter.join()
 
     assert order == ["vote", "import"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_job_that_reports_nothing_still_shows_signs_of_life(monkeypatch):
+    monkeypatch.setattr("jobs.running.HEARTBEAT_S", 0.05)
+
+    assert run(services.create_job(wait_for_a_heartbeat, {}, title="Wait", scope="test", background=False))["beat"]
