@@ -140,7 +140,7 @@ def _candidates(project: Project, label: int | None) -> QuerySet[Image]:
     images = _with_pixels(project).only("project", "name", "tally", "counted", "withheld")
     if label is None:
         return images.order_by("rank")
-    in_class = Q(pk__in=[])
+    in_class = Q()
     for label_set in project.label_sets.all():
         if [label] in label_set.members:
             in_class |= Q(label_set=label_set, label=label_set.members.index([label]))
@@ -152,7 +152,10 @@ def _candidates(project: Project, label: int | None) -> QuerySet[Image]:
     by_lead: dict[int, list[str]] = {}
     for tally in clearest[:CLEAREST_TALLIES]:
         by_lead.setdefault(leads[tally], []).append(tally)
-    return images.alias(
-        labelled=Case(When(pk__in=Label.objects.filter(in_class).values("image"), then=1), default=0),
-        lead=Case(*(When(tally__in=alike, then=lead) for lead, alike in by_lead.items()), default=0),
-    ).order_by("-labelled", "-lead", "rank")
+    # Either may have nothing to say, and PostgreSQL refuses to order by a constant.
+    order = []
+    if in_class:
+        order.append(Case(When(pk__in=Label.objects.filter(in_class).values("image"), then=1), default=0).desc())
+    if by_lead:
+        order.append(Case(*(When(tally__in=alike, then=lead) for lead, alike in by_lead.items()), default=0).desc())
+    return images.order_by(*order, "rank")
