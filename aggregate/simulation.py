@@ -94,7 +94,7 @@ def simulate_votes(claim: Claim, *, truth_id: int, seed: int, open_share: float 
     for batch in paced(plans):
         # One lock over reading and writing, so that a live vote in between cannot overfill an image.
         with claim.writing(), open_ledger(project) as ledger:
-            ballots = _missing_votes(ledger, batch)
+            ballots = _missing_votes(ledger, batch)  # This only reads, so the ledger has nothing to save.
             if ballots.images:
                 stored = store_ballots(_QuietClaim(claim.job), project, ballots, kind=Volunteer.Kind.SIMULATED)
                 counted += stored["counted"]

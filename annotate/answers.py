@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 
-from django.db import connection
 from django.utils import timezone
 
 from annotate import gold
@@ -12,11 +11,10 @@ from annotate.core import tallies
 from annotate.handout import MAX_HELD, Handout, hand_out, held_tasks, hold, participation_of, release
 from annotate.ledger import Ledger, open_ledger
 from annotate.models import Participation, Project, Task, Vote
+from annotate.record import NewVote, stamp
 from files.errors import ConflictError, InputError
-from jobs.database import insert_rows, select_rows
+from jobs.database import select_rows
 from people.models import Volunteer
-
-VOTE_COLUMNS = ("project_id", "image_id", "volunteer_id", "label", "status", "standing", "created_at")
 
 
 def answer(
@@ -49,17 +47,18 @@ def answer(
 
 def _store(ledger: Ledger, participation: Participation, task: Task, seen: dict[int, int | None]) -> None:
     now = timezone.now()
-    stamp = connection.ops.adapt_datetimefield_value(now)
-    volunteer_id, image_ids = participation.volunteer_id, task.leased_ids
+    volunteer_id, image_ids, created_at = participation.volunteer_id, task.leased_ids, stamp(now)
     # A lapsed task's images may have come round again, and a guest's votes may have joined these.
     earlier = select_rows(Vote, ("image_id", "standing"), "image_id", image_ids, volunteer_id=volunteer_id)
     voted = {image_id for image_id, standing in earlier if standing}
-    rows = []
+    votes: list[NewVote] = []
     for entry in ledger.entries(image_ids):
         if entry.id not in seen:
             status = Vote.Status.UNSEEN
         elif entry.id in voted:
             status = Vote.Status.REPEAT
+        elif participation.excluded:
+            status = Vote.Status.EXCLUDED
         elif ledger.needs_votes(entry):
             status = Vote.Status.COUNTED
             entry.tally = tallies.add_vote(entry.tally, seen[entry.id])
@@ -68,20 +67,8 @@ def _store(ledger: Ledger, participation: Participation, task: Task, seen: dict[
             status = Vote.Status.LATE
         if task.state == Task.State.HELD:
             entry.leases -= 1
-        standing = status in Vote.STANDING or None
-        rows.append(
-            (
-                task.project_id,
-                entry.id,
-                volunteer_id,
-                seen.get(entry.id),
-                status.value,
-                standing,
-                stamp,
-                task.pk,
-            )
-        )
-    insert_rows(Vote, (*VOTE_COLUMNS, "task_id"), rows)
+        votes.append((entry.id, volunteer_id, seen.get(entry.id), status.value, created_at))
+    ledger.votes.add(votes, task_id=task.pk)
 
     # The gold of an undone task has had its feedback, so the first answer to it stands.
     if task.gold and task.replaces_id is None:
@@ -111,8 +98,10 @@ def _take_back(ledger: Ledger, participation: Participation, task: Task) -> None
     if ledger.project.status != Project.Status.LIVE:
         raise ConflictError("The project is not taking votes now, so your answer stands.")
     votes = Vote.objects.filter(image__in=task.leased_ids, volunteer=participation.volunteer_id, task=task)
-    participation.votes -= votes.exclude(status=Vote.Status.UNSEEN).update(status=Vote.Status.UNDONE, standing=None)
     votes.filter(status=Vote.Status.UNSEEN).delete()
+    vote_ids = list(votes.values_list("pk", flat=True))
+    ledger.votes.set_status(vote_ids, Vote.Status.UNDONE)
+    participation.votes -= len(vote_ids)
     participation.answers -= 1
     participation.last_answered = None
     task.state, task.counted, task.feedback = Task.State.UNDONE, 0, []

@@ -32,13 +32,14 @@ def set_gold(project: Project, right_classes: Mapping[int, Sequence[int]]) -> in
         raise InputError("None of these images has pixels to show. Import the images first.")
     random.shuffle(image_ids)
     with open_ledger(project) as ledger:
-        had_work = _has_work(project)
+        had_work = ledger.totals["open"]
         for entry in ledger.entries(list(project.gold.values_list("image", flat=True))):
             entry.withheld = ""
+        image_ids = [entry.id for entry in ledger.entries(image_ids) if not entry.withheld]
         for entry in ledger.entries(image_ids):
             entry.withheld = Image.Withheld.GOLD
-        ledger.save()
-        if had_work and not _has_work(project):
+        ledger.save_images()
+        if had_work and not ledger.totals["open"]:
             raise InputError(
                 "Every open image would be gold, and gold gathers no votes. "
                 "Draw a part of the label set with `make_labels --sample`, and make that the gold."
@@ -50,10 +51,6 @@ def set_gold(project: Project, right_classes: Mapping[int, Sequence[int]]) -> in
         )
         ProjectQueue.objects.filter(project=project).update(gold_images=len(image_ids))
     return len(image_ids)
-
-
-def _has_work(project: Project) -> bool:
-    return project.images.filter(retired=False, withheld="").exclude(file="").exists()
 
 
 def count_for_task(participation: Participation, *, size: int, gold_images: int) -> int:

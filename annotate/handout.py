@@ -85,7 +85,7 @@ def release(ledger: Ledger, tasks: Iterable[Task]) -> None:
 
 
 def _new_task(ledger: Ledger, participation: Participation, held: list[Task]) -> Task | None:
-    ledger.save()  # The lanes are read from the database.
+    ledger.save_images()  # The lanes are read from the database.
     size = ledger.project.task_size
     gold_count = gold.count_for_task(participation, size=size, gold_images=ledger.gold_images)
     busy = [image_id for task in held for image_id in task.image_ids]

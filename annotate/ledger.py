@@ -4,26 +4,32 @@ Everyone at work in a project meets on the same few images at the front of its q
 would put them in line anyway. One lock per project does that with no risk of deadlock, on either database.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import attrgetter
 
 from django.db import connection
 
 from annotate.core import tallies
-from annotate.models import Image, ImportedTally, Project, ProjectQueue, Vote
+from annotate.models import Image, Project, ProjectQueue, Vote
+from annotate.record import Record, read_votes
 from jobs.database import select_rows, update_rows, write_transaction
 
+# The columns of an image that the ledger keeps, and those of the project's queue that sum them up.
 KEPT = ("tally", "counted", "leases", "retired", "withheld", "available", "turn")
+TOTALS = ("images", "retired", "open", "votes", "votes_on_open")
 
 
 @dataclass(slots=True)
 class Entry:
-    """An image's state in the ledger. Change `tally`, `leases` or `withheld`, and the rest follows."""
+    """An image's state in the ledger. Change `tally`, `leases`, `withheld` or `file`, and the rest follows."""
 
     id: int
     tally: str
     leases: int
+    retired: bool
     withheld: str
     available: bool
     turn: int | None
@@ -36,6 +42,10 @@ class Entry:
     def counted(self) -> int:
         return tallies.total(self.tally)
 
+    @property
+    def can_be_shown(self) -> bool:
+        return bool(self.file) and not self.withheld
+
 
 class Ledger:
     """A project's images while its queue is locked. Changes reach the database at `save`."""
@@ -46,29 +56,33 @@ class Ledger:
         lock = " FOR NO KEY UPDATE" if connection.features.has_select_for_no_key_update else ""
         with connection.cursor() as cursor:
             cursor.execute(
-                "SELECT votes_needed, last_turn, gold_images FROM annotate_project "
+                f"SELECT votes_needed, gold_images, last_turn, last_change, {', '.join(TOTALS)} FROM annotate_project "
                 f"JOIN annotate_projectqueue ON project_id = id WHERE id = %s{lock}",
                 [project.pk],
             )
-            self.votes_needed, self.last_turn, self.gold_images = cursor.fetchone()
+            self.votes_needed, self.gold_images, *self._queue = cursor.fetchone()
+        self.last_turn, last_change, *totals = self._queue
+        self.votes = Record(project, last_change)
+        self.totals = Counter(dict(zip(TOTALS, totals, strict=True)))
         self._entries: dict[int, Entry] = {}
 
     def read(self, image_ids: Collection[int]) -> list[Entry]:
         """Return the images as the database has them, only to look at."""
-        columns = ("id", "tally", "leases", "withheld", "available", "turn", "rank", "file")
+        columns = ("id", "tally", "leases", "retired", "withheld", "available", "turn", "rank", "file")
         return [Entry(*row) for row in select_rows(Image, columns, "id", image_ids)]
 
     def entries(self, image_ids: Collection[int]) -> list[Entry]:
         """Return the images, in the order given, to be changed and saved."""
-        for entry in self.read([image_id for image_id in image_ids if image_id not in self._entries]):
-            self._entries[entry.id] = entry
+        loaded = self.read([image_id for image_id in image_ids if image_id not in self._entries])
+        self._entries |= {entry.id: entry for entry in loaded}
+        self.totals.subtract(_totals_of(loaded))
         return [self._entries[image_id] for image_id in image_ids]
 
     def needs_votes(self, entry: Entry) -> bool:
         return entry.counted < self.votes_needed
 
     def has_room(self, entry: Entry) -> bool:
-        return bool(entry.file) and not entry.withheld and entry.counted + entry.leases < self.votes_needed
+        return entry.can_be_shown and entry.counted + entry.leases < self.votes_needed
 
     def recount(self, image_ids: Collection[int]) -> None:
         """Rebuild tallies from the votes. An image that falls short uses its late votes before it reopens."""
@@ -79,59 +93,44 @@ class Ledger:
             for vote_id, label in late.get(entry.id, []):
                 if self.needs_votes(entry):
                     entry.tally = tallies.add_vote(entry.tally, label)
-                    promoted.append((Vote.Status.COUNTED.value, vote_id))
-        update_rows(Vote, ["status"], promoted)
+                    promoted.append(vote_id)
+        self.votes.set_status(promoted, Vote.Status.COUNTED)
 
-    def save(self) -> None:
-        turn_before = self.last_turn
-        rows = []
-        for entry in sorted(self._entries.values(), key=lambda entry: entry.rank):
+    def save_images(self) -> None:
+        entries = sorted(self._entries.values(), key=attrgetter("rank"))
+        for entry in entries:
             available = self.has_room(entry)
             if not available:
                 entry.turn = None
             elif entry.offer_again or not entry.available:
                 self.last_turn += 1
                 entry.turn = self.last_turn
-            retired = not self.needs_votes(entry)
-            rows.append(
-                (
-                    entry.tally,
-                    entry.counted,
-                    entry.leases,
-                    retired,
-                    entry.withheld,
-                    available,
-                    entry.turn,
-                    entry.id,
-                )
-            )
-        update_rows(Image, KEPT, sorted(rows, key=lambda row: row[-1]))
+            entry.retired, entry.available = not self.needs_votes(entry), available
+        update_rows(Image, KEPT, map(attrgetter(*KEPT, "id"), sorted(entries, key=attrgetter("id"))))
+        self.totals.update(_totals_of(entries))
         self._entries.clear()
-        if self.last_turn != turn_before:
-            ProjectQueue.objects.filter(pk=self.project.pk).update(last_turn=self.last_turn)
+
+    def save(self) -> None:
+        self.save_images()
+        queue = [self.last_turn, self.votes.last_change, *(self.totals[name] for name in TOTALS)]
+        if queue != self._queue:
+            update_rows(ProjectQueue, ("last_turn", "last_change", *TOTALS), [(*queue, self.project.pk)])
+
+
+def _totals_of(entries: list[Entry]) -> dict[str, int]:
+    still_open = [entry.counted for entry in entries if entry.can_be_shown and not entry.retired]
+    return {
+        "retired": sum(entry.retired for entry in entries),
+        "open": len(still_open),
+        "votes": sum(entry.counted for entry in entries),
+        "votes_on_open": sum(still_open),
+    }
 
 
 @contextmanager
 def open_ledger(project: Project) -> Iterator[Ledger]:
-    """Lock the project's queue for one transaction."""
+    """Lock the project's queue for one transaction. A ledger around another of the same project may only read."""
     with write_transaction():
         ledger = Ledger(project)
         yield ledger
         ledger.save()
-
-
-def read_votes(image_ids: Collection[int]) -> tuple[dict[int, str], dict[int, list[tuple[int, int | None]]]]:
-    """Return from the record each image's tally, and its late votes as (id, label), oldest first."""
-    counted = dict.fromkeys(image_ids, "")
-    for _, image_id, tally in sorted(select_rows(ImportedTally, ("id", "image_id", "tally"), "image_id", image_ids)):
-        counted[image_id] = tally
-    late: dict[int, list[tuple[int, int | None]]] = {}
-    is_counted, is_late = Vote.Status.COUNTED.value, Vote.Status.LATE.value
-    for vote_id, image_id, label, status in select_rows(
-        Vote, ("id", "image_id", "label", "status"), "image_id", image_ids
-    ):
-        if status == is_counted:
-            counted[image_id] = tallies.add_vote(counted[image_id], label)
-        elif status == is_late:
-            late.setdefault(image_id, []).append((vote_id, label))
-    return counted, {image_id: sorted(votes) for image_id, votes in late.items()}

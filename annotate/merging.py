@@ -6,10 +6,11 @@ from django.db.models import F
 from django.dispatch import Signal
 from django.http import HttpRequest
 
+from annotate.exclusion import set_excluded
 from annotate.handout import held_tasks, participation_of, release
 from annotate.ledger import Ledger, open_ledger
 from annotate.models import Participation, Vote
-from jobs.database import paced, select_rows, update_rows
+from jobs.database import paced, select_rows
 from people.models import User, Volunteer
 from people.volunteers import GUEST_SESSION_KEY, guest_of, volunteer_of_account
 
@@ -26,6 +27,10 @@ def adopt_guest(request: HttpRequest, user: User, **kwargs: Any) -> None:
 
 def merge_guest(guest: Volunteer, account: Volunteer) -> None:
     for old in guest.participations.select_related("project"):
+        # One person is excluded or not, under either name.
+        if old.excluded or account.participations.filter(project=old.project, excluded=True).exists():
+            for volunteer in (guest, account):
+                set_excluded(old.project, volunteer, True)
         vote_ids = list(guest.votes.filter(project=old.project).order_by("pk").values_list("pk", flat=True))
         for batch in paced(vote_ids):
             with open_ledger(old.project) as ledger:
@@ -41,8 +46,8 @@ def _move_votes(ledger: Ledger, vote_ids: list[int], account: Volunteer) -> None
     moving = {row[0]: row for row in select_rows(Vote, columns, "id", vote_ids, standing=True)}
     own = select_rows(Vote, columns, "image_id", moving, volunteer_id=account.pk, standing=True)
     later = [max(row, moving[row[0]]) for row in own if row != moving[row[0]]]
-    update_rows(Vote, ("status", "standing"), [(Vote.Status.REPEAT.value, None, row[2]) for row in later])
-    update_rows(Vote, ("volunteer_id",), [(account.pk, vote_id) for vote_id in vote_ids])
+    ledger.votes.set_status([row[2] for row in later], Vote.Status.REPEAT)
+    ledger.votes.set_volunteer(vote_ids, account.pk)
     ledger.recount([row[0] for row in later])
 
 

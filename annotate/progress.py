@@ -1,8 +1,6 @@
 from dataclasses import dataclass
 
-from django.db.models import Count, Q, Sum
-
-from annotate.models import Project
+from annotate.models import Project, ProjectQueue
 
 
 @dataclass(frozen=True)
@@ -16,15 +14,8 @@ class Progress:
 
 
 def progress_of(project: Project) -> Progress:
-    waiting = Q(retired=False, withheld="") & ~Q(file="")
-    found = project.images.aggregate(
-        images=Count("pk"),
-        complete=Count("pk", filter=Q(retired=True)),
-        open=Count("pk", filter=waiting),
-        votes=Sum("counted", default=0),
-        started=Sum("counted", filter=waiting, default=0),
-    )
-    missing = found["open"] * project.votes_needed - found["started"]
-    goal = (found["open"] + found["complete"]) * project.votes_needed
+    totals = ProjectQueue.objects.get(project=project)
+    missing = max(0, totals.open * project.votes_needed - totals.votes_on_open)
+    goal = (totals.open + totals.retired) * project.votes_needed
     percent = 100 * (goal - missing) // goal if goal else 0
-    return Progress(found["images"], found["complete"], found["open"], found["votes"], missing, percent)
+    return Progress(totals.images, totals.retired, totals.open, totals.votes, missing, percent)

@@ -4,8 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from annotate.ledger import Ledger, open_ledger, read_votes
+from django.db.models import Count, Q, Sum
+
+from annotate.ledger import TOTALS, Ledger, open_ledger
 from annotate.models import Image, Project
+from annotate.record import read_votes
 from jobs.database import paced, select_rows, stream_rows
 
 
@@ -20,6 +23,19 @@ def find_problems(project: Project, *, repair: bool = False) -> Iterator[str]:
                     entry.leases = leases[entry.id]
                 ledger.recount(problems)
         yield from problems.values()
+    with open_ledger(project) as ledger:
+        still_open = Q(retired=False, withheld="") & ~Q(file="")
+        figures = [Count("pk"), Count("pk", filter=Q(retired=True)), Count("pk", filter=still_open)]
+        sums = [Sum("counted", default=0), Sum("counted", filter=still_open, default=0)]
+        found = project.images.aggregate(
+            **{f"all_{name}": figure for name, figure in zip(TOTALS, [*figures, *sums], strict=True)}
+        )
+        totals = Counter({name: found[f"all_{name}"] for name in TOTALS})
+        wrong = totals != ledger.totals
+        if repair:
+            ledger.totals = totals
+    if wrong:
+        yield f"{project.slug}: its running totals differ from its images."
 
 
 def _leases(project: Project) -> Counter[int]:

@@ -77,7 +77,7 @@ def insert_rows(model: type[models.Model], columns: Sequence[str], rows: Iterabl
 def update_rows(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Like bulk_update. Each row holds the values of `columns`, and then its id."""
     changes = ", ".join(f'"{column}" = %s' for column in columns)
-    _execute_many(f"UPDATE {model._meta.db_table} SET {changes} WHERE id = %s", list(rows))
+    _execute_many(f"UPDATE {model._meta.db_table} SET {changes} WHERE {model._meta.pk.column} = %s", list(rows))
 
 
 def _execute_many(statement: str, rows: list[Sequence[Any]]) -> None:

@@ -186,8 +186,9 @@ def _write(
             else:
                 new.append(row)
     insert_images(ledger, new)
+    for entry, row in zip(ledger.entries([row[-1] for row in attached]), attached, strict=True):
+        entry.file = row[1]
     update_rows(Image, PIXEL_COLUMNS, attached)
-    ledger.entries([row[-1] for row in attached])  # Saving them puts them in the queue.
     ids = image_ids(ledger.project, renditions)
     insert_rows(
         Rendition,
@@ -204,6 +205,7 @@ def insert_images(ledger: Ledger, rows: Sequence[Sequence[Any]], *, job: Job | N
     ranked = zip(rows, new_ranks(project, len(rows)), strict=True)
     values = [(*row, project.pk, job and job.pk, "", 0, 0, False, "", bool(row[1]), rank) for row, rank in ranked]
     insert_rows(Image, (*PIXEL_COLUMNS, *state), values)
+    ledger.totals.update(images=len(rows), open=sum(bool(row[1]) for row in rows))
 
 
 def image_ids(project: Project, names: Iterable[str]) -> dict[str, int]:

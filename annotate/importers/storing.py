@@ -10,16 +10,15 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from django.db import connection
 from django.db.models import Q
 from django.utils import timezone
 
-from annotate.answers import VOTE_COLUMNS
 from annotate.core import tallies
 from annotate.importers.ballots import ABSTAIN, EPOCH, NO_TIME, Ballots
 from annotate.importers.images import NO_PIXELS, image_ids, insert_images
 from annotate.ledger import Ledger, open_ledger
 from annotate.models import ImportedTally, Project, Vote, slug_of
+from annotate.record import NewVote, stamp
 from files.errors import ConflictError
 from jobs.database import insert_rows, paced, select_rows, stream_rows
 from jobs.models import Job
@@ -28,6 +27,7 @@ from jobs.services import dotted_path, recover
 from people.models import Volunteer
 from people.volunteers import named_volunteers
 
+COUNTED, UNCOUNTED, EXCLUDED = map(int, [Vote.Status.COUNTED, Vote.Status.UNCOUNTED, Vote.Status.EXCLUDED])
 RESULT_KEYS = ("counted", "repeats", "uncounted", "dropped", "skipped", "new_images")
 
 
@@ -86,33 +86,27 @@ def _write_votes(ledger: Ledger, job: Job, votes: list[tuple[int, ...]], result:
     earlier = select_rows(Vote, ("image_id", "volunteer_id", "standing"), "image_id", entries)
     # A person has one vote that stands on an image; of those that do not count, one is kept as well.
     known = {(image, volunteer, bool(standing)) for image, volunteer, standing in earlier}
+    excluded = set(ledger.project.participations.filter(excluded=True).values_list("volunteer", flat=True))
     now = timezone.now()
 
     @cache
-    def stamp(time_us: int) -> Any:
-        moment = now if time_us == NO_TIME else EPOCH + timedelta(microseconds=time_us)
-        return connection.ops.adapt_datetimefield_value(moment)
+    def created_at(time_us: int) -> Any:
+        return stamp(now if time_us == NO_TIME else EPOCH + timedelta(microseconds=time_us))
 
-    project_id, job_id, counted, uncounted = (
-        ledger.project.pk,
-        job.pk,
-        Vote.Status.COUNTED.value,
-        Vote.Status.UNCOUNTED.value,
-    )
-    rows = []
+    new: list[NewVote] = []
     for image, volunteer, answer, counts, time_us in votes:
         if (image, volunteer, counts) in known:
             continue
         known.add((image, volunteer, bool(counts)))
         label = None if answer == ABSTAIN else answer
-        if counts:
+        status = UNCOUNTED if not counts else EXCLUDED if volunteer in excluded else COUNTED
+        if status == COUNTED:
             entry = entries[image]
             entry.tally, entry.offer_again = tallies.add_vote(entry.tally, label), True
-        status, standing = (counted, True) if counts else (uncounted, None)
-        rows.append((project_id, image, volunteer, label, status, standing, stamp(time_us), job_id))
-    insert_rows(Vote, (*VOTE_COLUMNS, "job_id"), rows)
-    stored = sum(row[4] == counted for row in rows)
-    result.update(counted=stored, uncounted=len(rows) - stored, repeats=len(votes) - len(rows))
+        new.append((image, volunteer, label, status, created_at(time_us)))
+    ledger.votes.add(new, job_id=job.pk)
+    counted = sum(vote[3] == COUNTED for vote in new)
+    result.update(counted=counted, uncounted=len(new) - counted, repeats=len(votes) - len(new))
 
 
 def _write_tallies(ledger: Ledger, job: Job, wanted: dict[int, str], result: Counter[str]) -> None:
@@ -134,17 +128,21 @@ def remove_import(claim: Claim, *, job_id: int) -> dict[str, Any]:
     project = Project.objects.filter(slug=slug_of(claim.job.scope)).first()
     removed = 0
     if project is not None:
-        for table in (project.votes.filter(job=job_id), ImportedTally.objects.filter(job=job_id)):
-            for rows in paced(claim.track(stream_rows(table, "pk", "image"), "Taking back votes", every=1000)):
-                images = {image for _, image in rows}
-                with claim.writing(), open_ledger(project) as ledger:
-                    table.model._default_manager.filter(pk__in=[pk for pk, _ in rows]).delete()
-                    ledger.recount(images)
-                removed += len(rows)
+        votes = stream_rows(project.votes.filter(job=job_id), "pk", "image")
+        for rows in paced(claim.track(votes, "Taking back votes", every=1000)):
+            with claim.writing(), open_ledger(project) as ledger:
+                ledger.votes.delete([pk for pk, _ in rows])
+                ledger.recount({image for _, image in rows})
+            removed += len(rows)
+        for rows in paced(stream_rows(ImportedTally.objects.filter(job=job_id), "pk", "image")):
+            with claim.writing(), open_ledger(project) as ledger:
+                ImportedTally.objects.filter(pk__in=[pk for pk, _ in rows]).delete()
+                ledger.recount({image for _, image in rows})
         unused = project.images.filter(job=job_id, file="", votes=None, imported_tallies=None, labels=None)
         for rows in paced(stream_rows(unused, "pk")):
-            with claim.writing(), open_ledger(project):
-                unused.filter(pk__in=[pk for (pk,) in rows]).delete()
+            with claim.writing(), open_ledger(project) as ledger:
+                _, deleted = unused.filter(pk__in=[pk for (pk,) in rows]).delete()
+                ledger.totals["images"] -= deleted.get("annotate.Image", 0)
     return {"removed": removed}
 
 

@@ -27,7 +27,10 @@ class Migration(migrations.Migration):
                 ("counted", models.PositiveIntegerField(default=0)),
                 ("leases", models.PositiveIntegerField(default=0)),
                 ("retired", models.BooleanField(default=False)),
-                ("withheld", models.CharField(blank=True, choices=[("gold", "Gold")], max_length=10)),
+                (
+                    "withheld",
+                    models.CharField(blank=True, choices=[("gold", "Gold"), ("archived", "Archived")], max_length=10),
+                ),
                 ("available", models.BooleanField(default=False)),
                 ("rank", models.BigIntegerField()),
                 ("turn", models.BigIntegerField(null=True)),
@@ -132,6 +135,7 @@ class Migration(migrations.Migration):
                 ("answers", models.PositiveIntegerField(default=0)),
                 ("votes", models.PositiveIntegerField(default=0)),
                 ("last_answered", models.BigIntegerField(null=True)),
+                ("excluded", models.BooleanField(default=False)),
                 (
                     "volunteer",
                     models.ForeignKey(
@@ -184,7 +188,13 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("last_turn", models.BigIntegerField(default=0)),
+                ("last_change", models.BigIntegerField(default=0)),
                 ("gold_images", models.PositiveIntegerField(default=0)),
+                ("images", models.BigIntegerField(default=0)),
+                ("retired", models.BigIntegerField(default=0)),
+                ("open", models.BigIntegerField(default=0)),
+                ("votes", models.BigIntegerField(default=0)),
+                ("votes_on_open", models.BigIntegerField(default=0)),
             ],
         ),
         migrations.AddField(
@@ -210,6 +220,23 @@ class Migration(migrations.Migration):
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="gold",
+                        to="annotate.project",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="DailyVotes",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("day", models.DateField()),
+                ("votes", models.BigIntegerField()),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="daily_votes",
                         to="annotate.project",
                     ),
                 ),
@@ -283,11 +310,13 @@ class Migration(migrations.Migration):
                             (3, "Repeat"),
                             (4, "Uncounted"),
                             (5, "Unseen"),
+                            (6, "Excluded"),
                         ]
                     ),
                 ),
                 ("standing", models.BooleanField(null=True)),
                 ("created_at", models.DateTimeField()),
+                ("change", models.BigIntegerField()),
                 (
                     "image",
                     models.ForeignKey(
@@ -361,6 +390,10 @@ class Migration(migrations.Migration):
             model_name="gold",
             constraint=models.UniqueConstraint(fields=("project", "position"), name="gold_in_order"),
         ),
+        migrations.AddConstraint(
+            model_name="dailyvotes",
+            constraint=models.UniqueConstraint(fields=("project", "day"), name="one_count_per_day"),
+        ),
         migrations.AddIndex(
             model_name="task",
             index=models.Index(fields=["participation", "state"], name="tasks_of_volunteer"),
@@ -370,6 +403,10 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("expires_at__isnull", False)), fields=["project", "expires_at"], name="held_tasks"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="vote",
+            index=models.Index(fields=["project", "change"], name="votes_by_change"),
         ),
         migrations.AddConstraint(
             model_name="vote",

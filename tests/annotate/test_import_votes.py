@@ -185,7 +185,7 @@ def test_our_own_export_imports_again_unchanged(project, run_import, tmp_path, w
 def test_verify_finds_and_repairs_a_wrong_tally(project, run_import):
     run_import(HEADER + "a,v1,cat\n")
     Image.objects.filter(name="a.png").update(tally="0,2", counted=2, retired=True)
-    with pytest.raises(CommandError, match="1 images disagree"):
+    with pytest.raises(CommandError, match="disagree with the votes: 2"):
         crowdcut("verify")
 
     crowdcut("verify", "--repair")

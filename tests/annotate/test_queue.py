@@ -7,12 +7,16 @@ import pytest
 from django.db import connection
 
 from annotate.answers import answer, undo
+from annotate.exclusion import set_excluded
 from annotate.handout import next_tasks
 from annotate.importers.images import insert_images
 from annotate.ledger import open_ledger
 from annotate.merging import merge_guest
 from annotate.models import Vote
+from annotate.progress import progress_of
+from annotate.votes_needed import change_votes_needed, effect_of
 from files.errors import ConflictError
+from jobs.running import run
 from people.models import Volunteer
 from tests.support import add_pictures, assert_consistent
 from tests.voting import Voter, let_leases_run_out
@@ -40,7 +44,9 @@ def test_whatever_happens_every_image_ends_with_exactly_its_votes(make_project, 
     seen = {volunteer: {} for volunteer in crowd}
     for _ in range(70):
         volunteer = chance.choice(crowd)
-        event = chance.choices(["ask", "answer", "undo", "lapse", "merge", "add"], [8, 14, 4, 2, 0.5, 0.5])[0]
+        event = chance.choices(["ask", "answer", "undo", "lapse", "merge", "add", "doubt"], [8, 14, 4, 2, 0.5, 0.5, 1])[
+            0
+        ]
         tasks, ahead = list(seen[volunteer].values())[-3:], chance.random() < 0.5
         if event == "ask" or not tasks:
             voted = set(volunteer.votes.filter(standing=True).values_list("image", flat=True))
@@ -60,6 +66,8 @@ def test_whatever_happens_every_image_ends_with_exactly_its_votes(make_project, 
                 let_leases_run_out()
             elif event == "add":
                 add_pictures(project, 3)
+            elif event == "doubt":
+                set_excluded(project, volunteer, chance.random() < 0.7)
             elif len(crowd) > 3:
                 crowd.remove(volunteer)
                 merge_guest(volunteer, chance.choice(crowd))
@@ -70,6 +78,8 @@ def test_whatever_happens_every_image_ends_with_exactly_its_votes(make_project, 
     assert_consistent(project)
 
     # No image may be lost behind the cursors of the people who are there.
+    for volunteer in crowd:
+        set_excluded(project, volunteer, False)
     for _ in range(2):
         let_leases_run_out()
         for volunteer in crowd:
@@ -77,6 +87,22 @@ def test_whatever_happens_every_image_ends_with_exactly_its_votes(make_project, 
 
     counted = Counter(project.votes.filter(status=Vote.Status.COUNTED).values_list("image", flat=True))
     assert counted == dict.fromkeys(project.images.values_list("pk", flat=True), 3)
+    assert project.daily_votes.get().votes == project.votes.filter(standing=True).count()
+    assert_consistent(project)
+
+
+def test_raising_the_number_of_votes_reopens_images_and_lowering_it_retires_them(make_project):
+    project, first, second = make_project(5, votes=1), new_volunteer(), new_volunteer()
+    work_until_done(project, first)
+    assert effect_of(project, 2) == {"reopen": 5, "retire": 0}
+
+    run(change_votes_needed(project, 2, background=False))
+
+    assert next_tasks(project, first).tasks == []
+    reply(project, second, next_tasks(project, second).tasks[0])
+    assert effect_of(project, 1) == {"reopen": 0, "retire": 4}
+    run(change_votes_needed(project, 1, background=False))
+    assert (progress_of(project).retired, progress_of(project).percent) == (5, 100)
     assert_consistent(project)
 
 
@@ -108,5 +134,5 @@ def test_a_grid_takes_a_fixed_number_of_queries(muon_project, django_assert_max_
     voter = Voter(muon_project, "v1")
     task = voter.next()
 
-    with django_assert_max_num_queries(20):
+    with django_assert_max_num_queries(22):
         voter.answer(task, "muon")

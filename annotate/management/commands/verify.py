@@ -22,9 +22,9 @@ class Command(command.Command):
                 self.warn(problem)
                 problems += 1
         if problems and not options["repair"]:
-            raise InputError(f"{problems:,} images disagree with their votes. Rebuild them with --repair.")
+            raise InputError(f"Records that disagree with the votes: {problems:,}. Rebuild them with --repair.")
         return {"projects": len(projects), "repaired": problems}
 
     def describe(self, result: command.Result) -> str:
-        repaired = f" {result['repaired']:,} images were rebuilt." if result["repaired"] else ""
+        repaired = f" {result['repaired']:,} records were rebuilt." if result["repaired"] else ""
         return f"Tallies and states agree with the votes in {result['projects']} projects.{repaired}"

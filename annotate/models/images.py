@@ -1,0 +1,50 @@
+from django.db import models
+from django.db.models import Q
+
+from annotate.models.projects import Project
+from jobs.models import Job
+
+
+class Image(models.Model):
+    class Withheld(models.TextChoices):
+        GOLD = "gold"
+        ARCHIVED = "archived"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="images", db_index=False)
+    name = models.TextField()
+
+    # The storage key of the original. Empty, like the hash, for an image known only by its votes.
+    file = models.CharField(max_length=100, blank=True)
+    pixel_hash = models.CharField(max_length=32, blank=True)
+    width = models.PositiveIntegerField(default=0)
+    height = models.PositiveIntegerField(default=0)
+    metadata = models.JSONField(default=dict, blank=True)
+    # The import of votes that recorded it, if one did.
+    job = models.ForeignKey(Job, models.DO_NOTHING, null=True, db_index=False, db_constraint=False, related_name="+")
+
+    # Kept by `annotate.ledger`, and nowhere else.
+    tally = models.TextField(blank=True)
+    counted = models.PositiveIntegerField(default=0)  # The tally's sum.
+    leases = models.PositiveIntegerField(default=0)
+    retired = models.BooleanField(default=False)
+    withheld = models.CharField(max_length=10, choices=Withheld, blank=True)  # Why it is kept out of the queue.
+    available = models.BooleanField(default=False)  # It can be handed out now.
+    rank = models.BigIntegerField()  # Its fixed, random place in the main lane.
+    turn = models.BigIntegerField(null=True)  # Its place in the side lane.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_image_per_name")]
+        indexes = [
+            models.Index(fields=["project", "rank"], condition=Q(available=True), name="main_lane"),
+            models.Index(fields=["project", "turn"], condition=Q(turn__isnull=False), name="side_lane"),
+            # Written once in an image's life, and it makes the cut-off page quick.
+            models.Index(fields=["project", "tally", "rank"], condition=Q(retired=True), name="retired_by_tally"),
+        ]
+
+
+class Rendition(models.Model):
+    """What browsers get of an image. It has a table of its own so that scans of images stay short."""
+
+    image = models.OneToOneField(Image, models.CASCADE, primary_key=True)
+    media_type = models.CharField(max_length=20)
+    data = models.BinaryField()
