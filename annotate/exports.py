@@ -12,12 +12,12 @@ from jobs.database import stream_rows
 
 def vote_rows(project: Project) -> Rows:
     """In the order in which they were stored. An abstention has no label."""
-    names = {None: None, **dict(enumerate(project.classes))}
+    names = dict(enumerate(project.classes))
     votes = project.votes.exclude(status=Vote.Status.UNSEEN)
     stored = stream_rows(votes, "pk", "image__name", "volunteer__pseudonym", "label", "status", "created_at")
     counted = Vote.Status.COUNTED.value
     rows = (
-        (image, volunteer, names[label], status == counted, created_at.isoformat(timespec="seconds"))
+        (image, volunteer, names.get(label), status == counted, created_at.isoformat(timespec="seconds"))
         for _, image, volunteer, label, status, created_at in stored
     )
     return Rows({"image": str, "volunteer": str, "label": str, "counted": bool, "created_at": str}, rows)

@@ -186,8 +186,8 @@ def _write(
             else:
                 new.append(row)
     insert_images(ledger, new)
-    for entry, row in zip(ledger.entries([row[-1] for row in attached]), attached, strict=True):
-        entry.file = row[1]
+    for entry, (_, file, *_) in zip(ledger.entries([row[-1] for row in attached]), attached, strict=True):
+        entry.file = file
     update_rows(Image, PIXEL_COLUMNS, attached)
     ids = image_ids(ledger.project, renditions)
     insert_rows(

@@ -21,7 +21,7 @@ FILE = {(200, "*/*"): OpenApiTypes.BINARY}
 class DownloadView(StaffView):
     """The address picks the format, whatever the client says it accepts. Errors are JSON."""
 
-    class content_negotiation_class(BaseContentNegotiation):  # type: ignore[assignment]
+    class content_negotiation_class(BaseContentNegotiation):
         def select_renderer(self, *args: object, **kwargs: object) -> tuple[JSONRenderer, str]:
             return JSONRenderer(), JSONRenderer.media_type
 
