@@ -214,3 +214,5 @@ LOGGING = {
 CROWDCUT_PRESETS = {"muon": "veritas.preset.MUON", "credo": "credo.preset.CREDO"}
 CROWDCUT_RECIPES = {"compact": "mlrun.core.compact.Compact"}
 CROWDCUT_GUIDES = {"muon": "veritas.guide.MUON", "credo": "credo.guide.CREDO"}
+# Functions that look for new work, and the seconds between their calls: see jobs/periodic.py.
+CROWDCUT_PERIODIC: dict[str, int] = {}

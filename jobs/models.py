@@ -60,3 +60,10 @@ class Worker(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["name", "queue"], name="one_row_per_worker_and_queue")]
+
+
+class Routine(models.Model):
+    """Something that recurs, by its dotted path. Workers meet on this row, so that only one of them acts."""
+
+    path = models.CharField(max_length=200, primary_key=True)
+    called_at = models.DateTimeField(null=True)

@@ -1,4 +1,4 @@
-"""What a Celery worker does: run the jobs that it is woken for, and scan the table for missed ones."""
+"""What a Celery worker does: run the jobs that it is woken for, and scan for missed ones and for new work."""
 
 import logging
 import threading
@@ -11,7 +11,7 @@ from celery.signals import worker_ready
 from django.db import connection
 
 from files.errors import InputError
-from jobs import services
+from jobs import periodic, services
 from jobs.models import Job
 from jobs.running import run
 
@@ -39,6 +39,7 @@ def _scan_forever(queues: list[str]) -> None:
         try:
             services.report_for_duty(queues)
             services.recover()
+            periodic.call_due()
             waiting = Job.objects.filter(state=Job.State.QUEUED, queue__in=queues).order_by("pk").first()
             if waiting and not _busy.locked():
                 services.wake(waiting.pk, waiting.queue)
