@@ -7,17 +7,19 @@ from annotate.models import Project
 from people.models import User
 
 Visitor = User | AnonymousUser
+UNLISTED = (Project.Status.DRAFT, Project.Status.DELETING)
 
 
 def managed_projects(user: Visitor) -> QuerySet[Project]:
     if not isinstance(user, User):
         return Project.objects.none()
-    return Project.objects.all() if user.is_staff else user.managed_projects.all()
+    projects = Project.objects.all() if user.is_staff else user.managed_projects.all()
+    return projects.exclude(status=Project.Status.DELETING)
 
 
 def visible_projects(user: Visitor) -> QuerySet[Project]:
     """The projects whose page the person may open."""
-    launched = ~Q(status=Project.Status.DRAFT)
+    launched = ~Q(status__in=UNLISTED)
     if not isinstance(user, User):
         return Project.objects.filter(launched, private=False)
     invited = Q(private=False) | Q(pk__in=user.private_projects.values("pk"))
@@ -27,7 +29,7 @@ def visible_projects(user: Visitor) -> QuerySet[Project]:
 def find_visible(user: Visitor, slug: str) -> Project | None:
     project = Project.objects.filter(slug=slug).first()
     # Most projects are public, and every answer comes through here.
-    if project is None or (not project.private and project.status != Project.Status.DRAFT):
+    if project is None or (not project.private and project.status not in UNLISTED):
         return project
     return visible_projects(user).filter(pk=project.pk).first()
 

@@ -46,6 +46,8 @@ def find_project(slug: str) -> Project:
         known = ", ".join(Project.objects.order_by("slug").values_list("slug", flat=True)[:20])
         advice = f"Use one of: {known}; or make" if known else "Make"
         raise InputError(f"There is no project {slug!r}. {advice} it with `crowdcut create_project`.")
+    if project.status == Project.Status.DELETING:
+        raise InputError(f"The project {slug!r} is being deleted.")
     return project
 
 
@@ -66,7 +68,7 @@ def create_project(
     """Check and store a project. `fields` are further fields of the model."""
     check_slug(slug)
     names = [name.strip() for name in classes]
-    rows, columns = _task_shape(kind, grid, len(names))
+    rows, columns = task_shape(kind, grid, len(names))
     defaults = {"title": slug, "question": _default_question(kind, names)}
     project = Project(
         slug=slug,
@@ -74,7 +76,7 @@ def create_project(
         rows=rows,
         columns=columns,
         classes=names,
-        groups={name.strip(): _positions(members, names) for name, members in (groups or {}).items()},
+        groups=group_positions(groups or {}, names),
         votes_needed=votes_needed,
         **{**defaults, **fields},
     )
@@ -114,7 +116,7 @@ def check_project(project: Project) -> None:
         raise InputError(" ".join(f"{field}: {text[0]}" for field, text in error.message_dict.items())) from None
 
 
-def _task_shape(kind: str, grid: tuple[int, int] | None, classes: int) -> tuple[int, int]:
+def task_shape(kind: str, grid: tuple[int, int] | None, classes: int) -> tuple[int, int]:
     if kind != Project.Kind.GRID:
         if grid:
             raise InputError("Only a grid project has rows and columns.")
@@ -129,6 +131,10 @@ def _task_shape(kind: str, grid: tuple[int, int] | None, classes: int) -> tuple[
 
 def _default_question(kind: str, classes: Sequence[str]) -> str:
     return f"Which images show “{classes[0]}”?" if kind == Project.Kind.GRID else "What does this image show?"
+
+
+def group_positions(groups: Mapping[str, Sequence[str]], classes: Sequence[str]) -> dict[str, list[int]]:
+    return {name.strip(): _positions(members, classes) for name, members in groups.items()}
 
 
 def _positions(members: Sequence[str], classes: Sequence[str]) -> list[int]:

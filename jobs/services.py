@@ -14,6 +14,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from files.errors import ConflictError
 from jobs.database import write_transaction
 from jobs.models import Job, Queue, Worker
 
@@ -23,6 +24,7 @@ HEARTBEAT_S = 3
 STALE_AFTER = timedelta(seconds=45)
 WORKER_MISSING_AFTER = timedelta(seconds=15)
 MAX_ATTEMPTS = 3
+RETRYABLE = (Job.State.FAILED, Job.State.CANCELLED)
 NO_WORKER = (
     "No worker is running, so this job is waiting. Start one with `crowdcut serve` or `crowdcut worker`, "
     "and the job will begin by itself."
@@ -129,6 +131,27 @@ def cancel_job(job: Job) -> bool:
     """Stop a job: its worker finds out at its next write. A rollback cannot be cancelled."""
     row = Job.objects.filter(pk=job.pk, state__in=Job.ACTIVE)
     return not is_rollback(job) and end_job(row, Job.State.CANCELLED)
+
+
+def retry_job(job: Job) -> Job:
+    """Queue a failed or cancelled job again. It keeps its id, so a run or a page that names it follows along."""
+    with write_transaction():
+        job = Job.objects.select_for_update().get(pk=job.pk)
+        if job.state not in RETRYABLE:
+            raise ConflictError("Only a job that failed or was cancelled can be tried again.")
+        # A rollback that ran later would take the new attempt's writes with it.
+        if rollback := job.children.filter(handler=job.rollback).exclude(state=Job.State.DONE).first():
+            raise ConflictError(f"Job {rollback.pk} must first take back what this job wrote. Try again after that.")
+        twins = Job.objects.filter(handler=job.handler, scope=job.scope, state__in=Job.ACTIVE)
+        if twin := next((twin for twin in twins if twin.arguments == job.arguments), None):
+            raise ConflictError(f"Job {twin.pk} is doing the same work already.")
+        fresh = ("state", "worker", "attempts", "heartbeat_at", "stage", "done", "total", "result", "error")
+        blank = Job()
+        Job.objects.filter(pk=job.pk).update(
+            **{field: getattr(blank, field) for field in fresh}, started_at=None, ended_at=None
+        )
+        wake_after_commit(job)
+        return Job.objects.get(pk=job.pk)
 
 
 def is_rollback(job: Job) -> bool:

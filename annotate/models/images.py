@@ -1,11 +1,28 @@
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 
 from annotate.models.projects import Project
 from jobs.models import Job
 
 
+class ImageQuerySet(models.QuerySet["Image"]):
+    def unarchived(self) -> "ImageQuerySet":
+        return self.exclude(withheld=Image.Withheld.ARCHIVED)
+
+    def showable(self) -> "ImageQuerySet":
+        """Those that volunteers could be asked about."""
+        return self.filter(withheld="").exclude(file="")
+
+
 class Image(models.Model):
+    class State(models.TextChoices):
+        OPEN = "open", _("Open")
+        RETIRED = "retired", _("Retired")
+        GOLD = "gold", _("Gold")
+        ARCHIVED = "archived", _("Archived")
+        NO_PIXELS = "no-pixels", _("Without pixels")
+
     class Withheld(models.TextChoices):
         GOLD = "gold"
         ARCHIVED = "archived"
@@ -32,14 +49,28 @@ class Image(models.Model):
     rank = models.BigIntegerField()  # Its fixed, random place in the main lane.
     turn = models.BigIntegerField(null=True)  # Its place in the side lane.
 
+    objects = ImageQuerySet.as_manager()
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_image_per_name")]
         indexes = [
             models.Index(fields=["project", "rank"], condition=Q(available=True), name="main_lane"),
             models.Index(fields=["project", "turn"], condition=Q(turn__isnull=False), name="side_lane"),
             # Written once in an image's life, and it makes the cut-off page quick.
-            models.Index(fields=["project", "tally", "rank"], condition=Q(retired=True), name="retired_by_tally"),
+            models.Index(
+                fields=["project", "tally", "rank", "withheld"], condition=Q(retired=True), name="retired_by_tally"
+            ),
+            # No vote touches it. With it, a search reads a project's images in the order in which they are stored.
+            models.Index(fields=["project", "id"], name="images_in_order"),
         ]
+
+    @property
+    def state(self) -> "Image.State":
+        if self.withheld:
+            return self.State(self.withheld)
+        if self.retired:
+            return self.State.RETIRED
+        return self.State.OPEN if self.file else self.State.NO_PIXELS
 
 
 class Rendition(models.Model):

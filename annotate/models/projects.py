@@ -26,6 +26,7 @@ class Project(models.Model):
         LIVE = "live", _("Live")
         PAUSED = "paused", _("Paused")
         ARCHIVED = "archived", _("Archived")
+        DELETING = "deleting", _("Being deleted")  # Nobody can reach it any more.
 
     slug = models.SlugField(max_length=60, unique=True)
     title = models.CharField(max_length=200)
