@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aggregate.core import splits
 from aggregate.models import LabelSet
 from annotate.classes import Category, default_positive, positive_and_rest
 from files.errors import InputError
 from jobs.database import stream_rows
-from mlrun.core import splits
 from mlrun.models import Run
 
 PARTS = ("training", "validation", "held_out")

@@ -1,4 +1,4 @@
-"""Recipes, splits and metrics: arrays in, arrays out."""
+"""Recipes and metrics: arrays in, arrays out."""
 
 import os
 

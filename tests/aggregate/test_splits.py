@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mlrun.core.splits import SHARES, bundle, limit_per_class, split
+from aggregate.core.splits import SHARES, bundle, limit_per_class, split
 
 quick = settings(max_examples=50, deadline=None, derandomize=True)
 
