@@ -5,7 +5,7 @@ from typing import Any
 
 from aggregate.cutoffs import Rule
 from aggregate.models import LabelSet
-from annotate.importers.storing import require_finished_imports
+from annotate.exports import between_imports
 from files.output import Rows, batched
 from jobs.database import select_rows, stream_rows
 
@@ -35,6 +35,6 @@ def label_rows(label_set: LabelSet) -> Rows:
 
 def rule_rows(rule: Rule) -> Rows:
     """The labels that the rule gives now."""
-    require_finished_imports(rule.project)
     names = [category.name for category in rule.minimums]
-    return Rows(COLUMNS, ((image, names[label], share) for image, label, share in rule.label_images("name")))
+    rows = ((image, names[label], share) for image, label, share in rule.label_images("name"))
+    return Rows(COLUMNS, between_imports(rule.project, rows))

@@ -1,32 +1,104 @@
 """A project's votes and tallies as tables, read in batches. Volunteers appear under their pseudonyms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Any
+from itertools import chain
+from typing import Any, TypeVar
+
+from django.db.models import Max, QuerySet, TextField, Value
+from django.db.models.functions import Cast, Replace, Substr
 
 from annotate.core import tallies
-from annotate.models import Project, Vote
-from files.output import Rows
+from annotate.importers.storing import remove_import, require_finished_imports
+from annotate.models import Project, ProjectQueue, Vote
+from files.errors import ConflictError, InputError
+from files.output import BATCH_ROWS, Rows, batched
 from jobs.database import stream_rows
+from jobs.models import Job
+from jobs.services import dotted_path
+
+T = TypeVar("T")
+VOTE_COLUMNS: dict[str, type] = {"image": str, "volunteer": str, "label": str, "counted": bool, "created_at": str}
+CHANGE_COLUMNS: dict[str, type] = {"id": int, "status": str, "cursor": int}
+STATUS_NAMES = {status.value: status.name.lower() for status in Vote.Status if status != Vote.Status.UNSEEN}
+# Both databases spell a time in UTC alike up to its seconds. Parsing it in Python would double an export's cost.
+SECOND = Replace(Substr(Cast("created_at", TextField()), 1, 19), Value(" "), Value("T"), output_field=TextField())
 
 
-def vote_rows(project: Project) -> Rows:
-    """In the order in which they were stored. An abstention has no label."""
-    names = dict(enumerate(project.classes))
-    votes = project.votes.exclude(status=Vote.Status.UNSEEN)
-    stored = stream_rows(votes, "pk", "image__name", "volunteer__pseudonym", "label", "status", "created_at")
+def cast_votes(votes: QuerySet[Vote]) -> QuerySet[Vote]:
+    """Leave out the rows that only note an image that did not load."""
+    return votes.exclude(status=Vote.Status.UNSEEN)
+
+
+def vote_rows(project: Project, *, since: int | None = None) -> tuple[Rows, int]:
+    """Return the votes and the cursor for the next export. An abstention has no label.
+
+    Without `since`: every vote, in the order in which they were stored. With it: those that are new or changed since
+    that cursor, in the order of their last change. A vote that changes during the export comes with the next one.
+    """
+    # The bounds are read before the check, so an import that passes it either is done or lies wholly beyond them.
+    cursor = ProjectQueue.objects.get(project=project).last_change
+    last_id = Vote.objects.aggregate(last=Max("pk"))["last"] or 0
+    require_finished_imports(project)
+    if since is not None and not 0 <= since <= cursor:
+        raise InputError(f"{since} is no cursor of {project.slug}, whose latest is {cursor}. Start again from 0.")
+
+    project.refresh_from_db(fields=["classes"])  # A class may have been added along with the last votes.
+    names: dict[int | None, str | None] = {None: None, **dict(enumerate(project.classes))}
     counted = Vote.Status.COUNTED.value
-    rows = (
-        (image, volunteer, names.get(label), status == counted, created_at.isoformat(timespec="seconds"))
-        for _, image, volunteer, label, status, created_at in stored
-    )
-    return Rows({"image": str, "volunteer": str, "label": str, "counted": bool, "created_at": str}, rows)
+    votes = cast_votes(project.votes.all()).annotate(second=SECOND)
+    read = ("image__name", "volunteer__pseudonym", "label", "status", "second")
+    if since is None:
+        stored = stream_rows(votes.filter(pk__lte=last_id), "pk", *read)
+        rows = (
+            (image, volunteer, names[label], status == counted, f"{second}+00:00")
+            for _, image, volunteer, label, status, second in stored
+        )
+        return Rows(VOTE_COLUMNS, rows), cursor
+
+    def changes(after: int) -> Iterator[tuple[Any, ...]]:
+        # Each query has one lower bound, or SQLite might start every batch from `since`.
+        for start in range(after, cursor, BATCH_ROWS):
+            window = votes.filter(change__gt=start, change__lte=min(start + BATCH_ROWS, cursor)).order_by("change")
+            for image, volunteer, label, status, second, pk, change in window.values_list(*read, "pk", "change"):
+                usual = (image, volunteer, names[label], status == counted, f"{second}+00:00")
+                yield (*usual, pk, STATUS_NAMES[status], change)
+
+    return Rows(VOTE_COLUMNS | CHANGE_COLUMNS, changes(since)), cursor
+
+
+def between_imports(project: Project, rows: Iterable[T]) -> Iterator[T]:
+    """Pass on rows that are drawn from tallies as they are read, for as long as no import of votes is at work.
+
+    A tally does not say where its votes came from, and those of an unfinished import may yet be taken back.
+    """
+    imports = Job.objects.filter(scope=project.scope, rollback=dotted_path(remove_import)).exclude(started_at=None)
+    before = set(imports.values_list("pk", "started_at"))
+    require_finished_imports(project)
+
+    def check() -> None:
+        if not before.issuperset(imports.values_list("pk", "started_at")):
+            raise ConflictError("An import of votes began during the export. Export again when it has ended.")
+
+    def checked() -> Iterator[list[T]]:
+        for batch in batched(rows, BATCH_ROWS):
+            check()
+            yield batch
+        check()
+
+    return chain.from_iterable(checked())
+
+
+def state_of(retired: bool, withheld: str) -> str:
+    return "retired" if retired else withheld or "open"
 
 
 def tally_rows(project: Project) -> Rows:
     """In order of name. An image without votes has no percentages."""
     columns: dict[str, type] = {"image": str, "state": str, "votes": int}
     for name in project.classes:
+        if clash := columns.keys() & {name, f"{name}_percent"}:
+            raise InputError(f"Two columns would be called {clash.pop()!r}. Reword the class of that name.")
         columns |= {name: int, f"{name}_percent": float}
 
     @lru_cache(maxsize=4096)
@@ -36,8 +108,6 @@ def tally_rows(project: Project) -> Rows:
         pairs = ((count, round(100 * count / total, 4) if total else None) for count in counts)
         return (total, *(cell for pair in pairs for cell in pair), abstentions)
 
-    def rows() -> Iterator[tuple[Any, ...]]:
-        for name, retired, withheld, tally in stream_rows(project.images.all(), "name", "retired", "withheld", "tally"):
-            yield (name, "retired" if retired else withheld or "open", *cells(tally))
-
-    return Rows({**columns, "abstain": int}, rows())
+    stored = stream_rows(project.images.all(), "name", "retired", "withheld", "tally")
+    rows = ((name, state_of(retired, withheld), *cells(tally)) for name, retired, withheld, tally in stored)
+    return Rows({**columns, "abstain": int}, between_imports(project, rows))

@@ -2,23 +2,29 @@
 
 import csv
 import io
-import json
 import secrets
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
+import orjson
+
 from files.errors import InputError
 from files.tables import FORMULA
 
 T = TypeVar("T")
-MEDIA_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl", "zip": "application/zip"}
+MEDIA_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "jsonl": "application/jsonl",
+    "parquet": "application/vnd.apache.parquet",
+    "zip": "application/zip",
+}
 TABLE_FORMATS = ("csv", "jsonl", "parquet")
 BATCH_ROWS = 5000
+PARQUET_MAGIC = b"PAR1"
 
 
 @dataclass
@@ -42,8 +48,8 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 
 def stream_table(table: Rows, file_format: str) -> Iterator[bytes]:
-    """Yield a `csv` or `jsonl` file piece by piece."""
-    return _csv(table) if file_format == "csv" else _json_lines(table)
+    """Yield a file in one of TABLE_FORMATS, piece by piece."""
+    return {"csv": _csv, "jsonl": _json_lines, "parquet": _parquet}[file_format](table)
 
 
 def format_of(path: Path, allowed: Sequence[str] = TABLE_FORMATS) -> str:
@@ -59,25 +65,15 @@ def format_of(path: Path, allowed: Sequence[str] = TABLE_FORMATS) -> str:
 
 def write_table(table: Rows, path: Path) -> int:
     """Write the format that the path's extension names, and return the number of rows."""
-    file_format = format_of(path)
-    if file_format == "parquet":
-        with _draft_of(path) as draft:
-            _parquet(table, draft)
-    else:
-        write_stream(stream_table(table, file_format), path)
+    write_stream(stream_table(table, format_of(path)), path)
     return table.written
 
 
 def write_stream(pieces: Iterable[bytes], path: Path) -> None:
-    with _draft_of(path) as draft, draft.open("wb") as file:
-        file.writelines(pieces)
-
-
-@contextmanager
-def _draft_of(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{secrets.token_hex(8)}.part")
     try:
-        yield draft
+        with draft.open("wb") as file:
+            file.writelines(pieces)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -106,19 +102,26 @@ def _csv_column(cells: Sequence[Any], kind: type) -> Sequence[Any]:
 
 
 def _json_lines(table: Rows) -> Iterator[bytes]:
-    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+    names = list(table.columns)
     for batch in table.batches():
-        yield "".join(encode(dict(zip(table.columns, row, strict=True))) + "\n" for row in batch).encode()
+        yield b"\n".join([orjson.dumps(dict(zip(names, row, strict=True))) for row in batch]) + b"\n"
 
 
-def _parquet(table: Rows, path: Path) -> None:
+def _parquet(table: Rows) -> Iterator[bytes]:
     import polars as pl
 
+    # Every Parquet file starts alike, so a download can begin before the rest is ready.
+    yield PARQUET_MAGIC
     # Polars cannot append to a file, so the batches wait on disk and are streamed into one.
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-        parts = [Path(folder, "0")]
+    with tempfile.TemporaryDirectory(prefix="crowdcut-") as folder:
+        parts, whole = [Path(folder, "0")], Path(folder, "whole")
         pl.DataFrame(schema=table.columns).write_parquet(parts[0])
-        for batch in table.batches(10 * BATCH_ROWS):
+        for batch in table.batches(4 * BATCH_ROWS):
             parts.append(Path(folder, str(len(parts))))
-            pl.DataFrame(batch, schema=table.columns, orient="row").write_parquet(parts[-1])
-        pl.scan_parquet(parts, glob=False).sink_parquet(path)
+            columns = dict(zip(table.columns, zip(*batch, strict=True), strict=True))
+            pl.DataFrame(columns, schema=table.columns).write_parquet(parts[-1], compression="lz4")
+        pl.scan_parquet(parts, glob=False).sink_parquet(whole)
+        with whole.open("rb") as file:
+            file.seek(len(PARQUET_MAGIC))
+            while piece := file.read(2**20):
+                yield piece

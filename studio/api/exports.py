@@ -8,7 +8,7 @@ from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 
 from aggregate.cutoffs import cutoff_rule
-from aggregate.dataset import stream_dataset
+from aggregate.dataset.archive import stream_dataset
 from aggregate.exports import label_rows, rule_rows
 from annotate.api import Serializer, parse
 from annotate.exports import tally_rows, vote_rows
@@ -37,7 +37,7 @@ class VotesView(DownloadView):
     @extend_schema(responses=FILE)
     def get(self, request: Request, slug: str, extension: str) -> StreamingHttpResponse:
         """Download every vote."""
-        return download_table(vote_rows(self.project), f"{slug}-votes", extension)
+        return download_table(vote_rows(self.project)[0], f"{slug}-votes", extension)
 
 
 class TalliesView(DownloadView):
