@@ -12,6 +12,7 @@ TABS = {
     "studio-cutoffs": _("Cut-offs"),
     "studio-label-sets": _("Label sets"),
     "studio-experts": _("Experts"),
+    "studio-runs": _("Runs"),
     "studio-guide": _("Guide"),
     "studio-flags": _("Flags"),
 }
