@@ -5,12 +5,13 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, TypeVar
 
-from django.db.models import Max, QuerySet, TextField, Value
+from django.db.models import TextField, Value
 from django.db.models.functions import Cast, Replace, Substr
 
 from annotate.core import tallies
 from annotate.importers.storing import remove_import, require_finished_imports
-from annotate.models import Project, ProjectQueue, Vote
+from annotate.models import Image, Project, ProjectQueue, Vote
+from annotate.vote_lists import STATUS_NAMES, settled_votes
 from files.errors import ConflictError, InputError
 from files.output import BATCH_ROWS, Rows, batched
 from jobs.database import stream_rows
@@ -20,14 +21,8 @@ from jobs.services import dotted_path
 T = TypeVar("T")
 VOTE_COLUMNS: dict[str, type] = {"image": str, "volunteer": str, "label": str, "counted": bool, "created_at": str}
 CHANGE_COLUMNS: dict[str, type] = {"id": int, "status": str, "cursor": int}
-STATUS_NAMES = {status.value: status.name.lower() for status in Vote.Status if status != Vote.Status.UNSEEN}
 # Both databases spell a time in UTC alike up to its seconds. Parsing it in Python would double an export's cost.
 SECOND = Replace(Substr(Cast("created_at", TextField()), 1, 19), Value(" "), Value("T"), output_field=TextField())
-
-
-def cast_votes(votes: QuerySet[Vote]) -> QuerySet[Vote]:
-    """Leave out the rows that only note an image that did not load."""
-    return votes.exclude(status=Vote.Status.UNSEEN)
 
 
 def vote_rows(project: Project, *, since: int | None = None) -> tuple[Rows, int]:
@@ -36,20 +31,18 @@ def vote_rows(project: Project, *, since: int | None = None) -> tuple[Rows, int]
     Without `since`: every vote, in the order in which they were stored. With it: those that are new or changed since
     that cursor, in the order of their last change. A vote that changes during the export comes with the next one.
     """
-    # The bounds are read before the check, so an import that passes it either is done or lies wholly beyond them.
+    # Read first: every change up to it has been committed, and no vote up to it is from an import that starts later.
     cursor = ProjectQueue.objects.get(project=project).last_change
-    last_id = Vote.objects.aggregate(last=Max("pk"))["last"] or 0
-    require_finished_imports(project)
+    votes = settled_votes(project).annotate(second=SECOND)
     if since is not None and not 0 <= since <= cursor:
         raise InputError(f"{since} is no cursor of {project.slug}, whose latest is {cursor}. Start again from 0.")
 
     project.refresh_from_db(fields=["classes"])  # A class may have been added along with the last votes.
     names: dict[int | None, str | None] = {None: None, **dict(enumerate(project.classes))}
     counted = Vote.Status.COUNTED.value
-    votes = cast_votes(project.votes.all()).annotate(second=SECOND)
     read = ("image__name", "volunteer__pseudonym", "label", "status", "second")
     if since is None:
-        stored = stream_rows(votes.filter(pk__lte=last_id), "pk", *read)
+        stored = stream_rows(votes, "pk", *read)
         rows = (
             (image, volunteer, names[label], status == counted, f"{second}+00:00")
             for _, image, volunteer, label, status, second in stored
@@ -89,10 +82,6 @@ def between_imports(project: Project, rows: Iterable[T]) -> Iterator[T]:
     return chain.from_iterable(checked())
 
 
-def state_of(retired: bool, withheld: str) -> str:
-    return "retired" if retired else withheld or "open"
-
-
 def tally_rows(project: Project) -> Rows:
     """In order of name. An image without votes has no percentages."""
     columns: dict[str, type] = {"image": str, "state": str, "votes": int}
@@ -108,6 +97,10 @@ def tally_rows(project: Project) -> Rows:
         pairs = ((count, round(100 * count / total, 4) if total else None) for count in counts)
         return (total, *(cell for pair in pairs for cell in pair), abstentions)
 
+    archived = Image.Withheld.ARCHIVED.value
     stored = stream_rows(project.images.all(), "name", "retired", "withheld", "tally")
-    rows = ((name, state_of(retired, withheld), *cells(tally)) for name, retired, withheld, tally in stored)
+    rows = (
+        (name, "retired" if retired and withheld != archived else withheld or "open", *cells(tally))
+        for name, retired, withheld, tally in stored
+    )
     return Rows({**columns, "abstain": int}, between_imports(project, rows))

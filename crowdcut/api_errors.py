@@ -3,11 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.http import Http404
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.views import defaults
+from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions, views
 from rest_framework.response import Response
 
 from files.errors import ConflictError, InputError
+
+API_PREFIX = "/api/"
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -15,12 +20,36 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         status = 409 if isinstance(error, ConflictError) else 400
         return Response({"detail": str(error), "code": error.code}, status=status)
     if isinstance(error, Http404):
-        error = exceptions.NotFound()
+        error = exceptions.NotFound("There is nothing of that name or number here.")
+    elif isinstance(error, PermissionDenied):
+        error = exceptions.PermissionDenied(str(error) or "This is for the project's managers and for admins.")
     response = views.exception_handler(error, context)
     if response is not None:
-        code = getattr(error, "default_code", "permission_denied")
-        response.data = {"detail": " ".join(_sentences(response.data)), "code": code}
+        response.data = {"detail": " ".join(_sentences(response.data)), "code": getattr(error, "default_code", "error")}
     return response
+
+
+@csrf_exempt
+def unknown_address(request: HttpRequest) -> HttpResponse:
+    advice = "Addresses end in / unless they name a file; /api/v1/docs/ lists them."
+    return _error(404, "not_found", f"The API has no such address. {advice}")
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """For what Django itself refuses, such as an unknown host name or thousands of parameters."""
+    if request.path.startswith(API_PREFIX):
+        return _error(400, "invalid", "The request is too large, or names a host that this site does not answer to.")
+    return defaults.bad_request(request, exception)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if request.path.startswith(API_PREFIX):
+        return _error(500, "server_error", "Something went wrong on the server. Its log has the cause.")
+    return defaults.server_error(request)
+
+
+def _error(status: int, code: str, detail: str) -> HttpResponse:
+    return JsonResponse({"detail": detail, "code": code}, status=status)
 
 
 def _sentences(detail: Any, field: str = "") -> Iterator[str]:

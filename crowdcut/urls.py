@@ -1,6 +1,8 @@
-from django.urls import include, path
+from django.urls import include, path, re_path
+from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
+from crowdcut.api_errors import unknown_address
 from crowdcut.views import healthz
 
 urlpatterns = [
@@ -9,7 +11,11 @@ urlpatterns = [
     path("", include("community.urls")),
     path("", include("studio.urls")),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="api-schema"),
+    path("api/v1/docs/", TemplateView.as_view(template_name="api/docs.html"), name="api-docs"),
     path("healthz", healthz, name="healthz"),
+    re_path(r"^api/", unknown_address),  # Keep it last.
 ]
 
+handler400 = "crowdcut.api_errors.bad_request"
+handler500 = "crowdcut.api_errors.server_error"
 handler429 = "people.views.entrance.too_many_requests"

@@ -2,9 +2,13 @@ from django.urls import include, path, re_path
 
 from studio.api import experts as experts_api
 from studio.api import exports as exports_api
+from studio.api import images as images_api
 from studio.api import jobs as jobs_api
 from studio.api import label_sets as label_sets_api
+from studio.api import projects as projects_api
 from studio.api import runs as runs_api
+from studio.api import tokens as tokens_api
+from studio.api import votes as votes_api
 from studio.pages import cutoffs, experts, flags, guide, label_sets, projects, runs
 
 pages = [
@@ -28,16 +32,33 @@ pages = [
 ]
 
 api = [
-    re_path(r"^votes\.(?P<extension>csv|jsonl)$", exports_api.VotesView.as_view(), name="api-votes-file"),
-    re_path(r"^tallies\.(?P<extension>csv|jsonl)$", exports_api.TalliesView.as_view(), name="api-tallies-file"),
-    re_path(r"^labels\.(?P<extension>csv|jsonl)$", exports_api.LabelsView.as_view(), name="api-labels-file"),
+    path("", projects_api.ProjectView.as_view(), name="api-project"),
+    path("status/", projects_api.StatusView.as_view(), name="api-project-status"),
+    path("votes-needed/", projects_api.VotesNeededView.as_view(), name="api-votes-needed"),
+    path("images/", images_api.ImagesView.as_view(), name="api-images"),
+    path("images/<int:image_id>/", images_api.ImageView.as_view(), name="api-image"),
+    path("images/<int:image_id>/original/", images_api.OriginalView.as_view(), name="api-image-original"),
+    path("images/<int:image_id>/archive/", images_api.ArchivedImageView.as_view(), name="api-image-archive"),
+    path("votes/", votes_api.VotesView.as_view(), name="api-votes"),
+    re_path(r"^votes\.(?P<extension>csv|jsonl|parquet)$", exports_api.VotesFileView.as_view(), name="api-votes-file"),
     re_path(
-        r"^label-sets/(?P<name>[^/]+)\.(?P<extension>csv|jsonl|zip)$",
+        r"^tallies\.(?P<extension>csv|jsonl|parquet)$", exports_api.TalliesFileView.as_view(), name="api-tallies-file"
+    ),
+    re_path(
+        r"^labels\.(?P<extension>csv|jsonl|parquet)$", exports_api.LabelsFileView.as_view(), name="api-labels-file"
+    ),
+    re_path(
+        r"^label-sets/(?P<name>[\w.+-]+)\.(?P<extension>csv|jsonl|parquet|zip)$",
         exports_api.LabelSetFileView.as_view(),
         name="api-label-set-file",
     ),
     path("label-sets/", label_sets_api.LabelSetsView.as_view(), name="api-label-sets"),
+    # These two take any name, so other addresses below label-sets/ come before them.
+    re_path(r"^label-sets/(?P<name>[\w.+-]+)/$", label_sets_api.LabelSetView.as_view(), name="api-label-set"),
+    re_path(r"^label-sets/(?P<name>[\w.+-]+)/labels/$", label_sets_api.LabelsView.as_view(), name="api-labels"),
     path("gold/", label_sets_api.GoldView.as_view(), name="api-gold"),
+    path("samples/", experts_api.SamplesView.as_view(), name="api-samples"),
+    path("samples/<int:sample_id>/freeze/", experts_api.FreezeSampleView.as_view(), name="api-sample-freeze"),
     path("samples/<int:sample_id>/next/", experts_api.ExpertNextView.as_view(), name="api-expert-next"),
     path("samples/<int:sample_id>/answers/", experts_api.ExpertAnswerView.as_view(), name="api-expert-answers"),
     path("samples/<int:sample_id>/undo/", experts_api.ExpertUndoView.as_view(), name="api-expert-undo"),
@@ -45,11 +66,14 @@ api = [
     path("runs/<int:run_id>/", runs_api.RunView.as_view(), name="api-run"),
     path("runs/<int:run_id>/model/", runs_api.ModelFileView.as_view(), name="api-run-model"),
     path("runs/<int:run_id>/predict/", runs_api.PredictView.as_view(), name="api-run-predict"),
+    path("runs/<int:run_id>/predictions/", runs_api.PredictionsView.as_view(), name="api-run-predictions"),
     re_path(
-        r"^runs/(?P<run_id>[0-9]+)/predictions\.(?P<extension>csv|jsonl)$",
+        r"^runs/(?P<run_id>[0-9]{1,18})/predictions\.(?P<extension>csv|jsonl|parquet)$",
         runs_api.PredictionsFileView.as_view(),
         name="api-run-predictions-file",
     ),
+    path("jobs/", jobs_api.JobsView.as_view(), name="api-jobs"),
+    path("jobs/<int:job_id>/retry/", jobs_api.RetryJobView.as_view(), name="api-job-retry"),
     path("jobs/<int:job_id>/", jobs_api.JobView.as_view(), name="api-job"),
     path("jobs/<int:job_id>/cancel/", jobs_api.CancelJobView.as_view(), name="api-job-cancel"),
 ]
@@ -57,5 +81,9 @@ api = [
 urlpatterns = [
     path("studio/", projects.project_list, name="studio"),
     path("studio/projects/<slug:slug>/", include(pages)),
+    path("api/v1/projects/", projects_api.ProjectsView.as_view(), name="api-projects"),
     path("api/v1/projects/<slug:slug>/", include(api)),
+    path("api/v1/deletions/", projects_api.DeletionsView.as_view(), name="api-deletions"),
+    path("api/v1/tokens/", tokens_api.TokensView.as_view(), name="api-tokens"),
+    path("api/v1/tokens/<int:token_id>/", tokens_api.TokenView.as_view(), name="api-token"),
 ]

@@ -1,9 +1,10 @@
-"""The volunteers' three requests, for an expert who labels a sample."""
+"""Expert samples: drawing and freezing one, and the volunteers' three requests for whoever labels it."""
 
 from typing import Any, cast
 
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -14,6 +15,47 @@ from annotate.api import AnswerInput, AnswerOutput, NextInput, NextOutput, UndoI
 from annotate.handout import LONGEST_WAIT_S, MAX_HELD
 from people.models import User
 from studio.access import StaffView
+from studio.api.fields import Body, Long, Whole
+from studio.api.label_sets import LabelSetOutput
+from studio.api.paging import Listing
+
+
+class SampleInput(Body):
+    """A name for the label set to come, and one of `images` and `per_percent`."""
+
+    name = serializers.CharField()
+    images = Whole(required=False, help_text="Draw this many at random.")
+    per_percent = Whole(required=False, help_text="Draw this many retired images at each vote percentage.")
+    positive = serializers.CharField(required=False, help_text="The class or group that the percentage is for.")
+    seed = Long(required=False)
+
+
+class SampleOutput(serializers.ModelSerializer[ExpertSample]):
+    answered = serializers.SerializerMethodField()
+    frozen = serializers.SerializerMethodField()
+
+    class Meta:
+        model = ExpertSample
+        fields = ("id", "name", "size", "answered", "frozen", "origin", "created_at")
+
+    def get_answered(self, sample: ExpertSample) -> int:
+        return experts.images_answered(sample)
+
+    def get_frozen(self, sample: ExpertSample) -> bool:
+        return sample.label_set_id is not None
+
+
+class SamplesView(StaffView, Listing):
+    @extend_schema(responses=SampleOutput(many=True))
+    def get(self, request: Request, slug: str) -> Response:
+        """List the expert samples, the latest first."""
+        return self.page(self.project.expert_samples.all(), SampleOutput, order="-pk")
+
+    @extend_schema(request=SampleInput, responses={201: SampleOutput})
+    def post(self, request: Request, slug: str) -> Response:
+        """Draw images for staff to label, blind to the votes."""
+        sample = experts.draw_expert_sample(self.project, **parse(SampleInput, request.data))
+        return Response(SampleOutput(sample).data, status=201)
 
 
 class ExpertView(StaffView):
@@ -62,3 +104,10 @@ class ExpertUndoView(ExpertView):
         body = parse(UndoInput, request.data)
         experts.undo_as_expert(self.sample, self.expert, task_id=body["task"])
         return self.reply(ahead=body["ahead"])
+
+
+class FreezeSampleView(ExpertView):
+    @extend_schema(request=None, responses={201: LabelSetOutput})
+    def post(self, request: Request, slug: str, sample_id: int) -> Response:
+        """Make a label set of the sample's answers so far."""
+        return Response(LabelSetOutput(experts.freeze_expert_sample(self.sample)).data, status=201)

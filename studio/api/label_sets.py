@@ -1,3 +1,6 @@
+from typing import Any
+
+from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -6,22 +9,28 @@ from rest_framework.response import Response
 from aggregate.gold import choose_gold
 from aggregate.label_sets import find_label_set, summary_of
 from aggregate.making import make_label_set
+from aggregate.models import Label, LabelSet
 from annotate.api import Serializer, parse
+from annotate.classes import unknown_class
+from files.errors import InputError
+from files.tables import fold
 from studio.access import StaffView
+from studio.api.fields import Body, Long, Whole
+from studio.api.paging import Listing
 
 
-class LabelSetInput(Serializer):
+class LabelSetInput(Body):
     """A name, one of `cutoffs`, `agree` and `sample`, and that method's options, as in `make_labels`."""
 
     name = serializers.CharField()
-    cutoffs = serializers.ListField(child=serializers.IntegerField(), min_length=2, max_length=2, required=False)
-    agree = serializers.DictField(child=serializers.IntegerField(), required=False)
+    cutoffs = serializers.ListField(child=Whole(), min_length=2, max_length=2, required=False)
+    agree = serializers.DictField(child=Whole(), required=False)
     sample = serializers.CharField(required=False)
     positive = serializers.CharField(required=False)
-    min_votes = serializers.IntegerField(required=False, max_value=10**9)
-    per_class = serializers.IntegerField(required=False)
+    min_votes = Whole(required=False)
+    per_class = Whole(required=False)
     exclude = serializers.ListField(child=serializers.CharField(), required=False)
-    seed = serializers.IntegerField(required=False)
+    seed = Long(required=False)
 
 
 class LabelSetOutput(Serializer):
@@ -31,18 +40,77 @@ class LabelSetOutput(Serializer):
     positive = serializers.CharField(allow_null=True)
     description = serializers.CharField()
     simulated = serializers.BooleanField()
+    source = serializers.ChoiceField(LabelSet.Source.values)  # type: ignore[assignment]
+    origin = serializers.DictField(help_text="The method and its settings.")
+    kept_share = serializers.FloatField(allow_null=True, help_text="The share of voted images that got a label.")
+    created_at = serializers.DateTimeField()
+
+    def to_representation(self, label_set: LabelSet) -> dict[str, Any]:
+        more = {name: getattr(label_set, name) for name in ("source", "origin", "kept_share", "created_at")}
+        return super().to_representation(summary_of(label_set) | more)
 
 
-class GoldBody(Serializer):
+class LabelSetQuery(Serializer):
+    source = serializers.ChoiceField(LabelSet.Source.values, required=False)  # type: ignore[assignment]
+
+
+class LabelQuery(Serializer):
+    label = serializers.CharField(required=False)  # type: ignore[assignment]
+    image = Long(required=False, help_text="An image's id.")
+
+
+class LabelOutput(serializers.ModelSerializer[Label]):
+    image = serializers.CharField(source="image.name")
+    image_id = serializers.IntegerField()
+    label = serializers.SerializerMethodField()  # type: ignore[assignment]
+
+    class Meta:
+        model = Label
+        fields = ("image", "image_id", "label", "confidence", "weight")
+
+    def get_label(self, row: Label) -> str:
+        return self.context["classes"][row.label]
+
+
+class GoldBody(Body):
     label_set = serializers.CharField(allow_null=True)
     images = serializers.IntegerField(read_only=True)
 
 
-class LabelSetsView(StaffView):
+class LabelSetsView(StaffView, Listing):
+    @extend_schema(parameters=[LabelSetQuery], responses=LabelSetOutput(many=True))
+    def get(self, request: Request, slug: str) -> Response:
+        """List the label sets, the latest first."""
+        label_sets = self.project.label_sets.filter(**parse(LabelSetQuery, request.query_params))
+        return self.page(label_sets, LabelSetOutput, order="-pk")
+
     @extend_schema(request=LabelSetInput, responses={201: LabelSetOutput})
     def post(self, request: Request, slug: str) -> Response:
         """Freeze a label set."""
-        return Response(summary_of(make_label_set(self.project, **parse(LabelSetInput, request.data))), status=201)
+        label_set = make_label_set(self.project, **parse(LabelSetInput, request.data))
+        return Response(LabelSetOutput(label_set).data, status=201)
+
+
+class LabelSetView(StaffView):
+    @extend_schema(responses=LabelSetOutput)
+    def get(self, request: Request, slug: str, name: str) -> Response:
+        """Read a label set's counts and how it was made."""
+        return Response(LabelSetOutput(get_object_or_404(self.project.label_sets, name=name)).data)
+
+
+class LabelsView(StaffView, Listing):
+    @extend_schema(parameters=[LabelQuery], responses=LabelOutput(many=True))
+    def get(self, request: Request, slug: str, name: str) -> Response:
+        """List a label set's labels."""
+        label_set = get_object_or_404(self.project.label_sets, name=name)
+        wanted = parse(LabelQuery, request.query_params)
+        if "label" in wanted:
+            names = [fold(name) for name in label_set.classes]
+            if fold(wanted["label"]) not in names:
+                raise InputError(unknown_class(wanted["label"], label_set.classes))
+            wanted["label"] = names.index(fold(wanted["label"]))
+        labels = label_set.labels.filter(**wanted).select_related("image")
+        return self.page(labels, LabelOutput, order="image_id", classes=label_set.classes)
 
 
 class GoldView(StaffView):

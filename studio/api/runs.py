@@ -1,25 +1,31 @@
 from pathlib import PurePosixPath
 
+import numpy as np
 from django.core.files.storage import default_storage
 from django.http import FileResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from aggregate.label_sets import find_label_set
 from annotate.api import Serializer, parse
-from mlrun.models import Run
-from mlrun.predicting import find_boundary, prediction_rows, require_model
+from jobs.models import Job
+from mlrun.core.metrics import decide
+from mlrun.models import Prediction, Run
+from mlrun.predicting import DECIMALS, STORED_AS, find_boundary, prediction_rows, require_model
 from mlrun.services import start_prediction, start_training
 from studio.access import StaffView
-from studio.api.exports import FILE, DownloadView
+from studio.api.exports import DownloadView, file_schema
+from studio.api.fields import Body, Long, Whole
 from studio.api.jobs import JobOutput
+from studio.api.paging import Listing
 from studio.downloads import download_table
 
 
-class TrainingInput(Serializer):
+class TrainingInput(Body):
     """The options of `train`. `labels`, `select` and `test` name label sets."""
 
     labels = serializers.CharField()
@@ -27,11 +33,11 @@ class TrainingInput(Serializer):
     test = serializers.CharField(required=False)
     recipe = serializers.CharField(required=False)
     positive = serializers.CharField(required=False)
-    per_class = serializers.IntegerField(required=False)
+    per_class = Whole(required=False)
     group_by = serializers.CharField(required=False)
-    image_size = serializers.IntegerField(required=False)
-    epochs = serializers.IntegerField(required=False)
-    seed = serializers.IntegerField(required=False)
+    image_size = Whole(required=False)
+    epochs = Whole(required=False)
+    seed = Long(required=False)
 
 
 class BoundaryQuery(Serializer):
@@ -54,12 +60,39 @@ class RunOutput(serializers.ModelSerializer[Run]):
         )
 
 
-class RunsView(StaffView):
-    @extend_schema(operation_id="runs_list", responses=RunOutput(many=True))
+class RunQuery(Serializer):
+    labels = serializers.CharField(source="label_set__name", required=False, help_text="Trained on this label set.")
+    recipe = serializers.CharField(required=False)
+    state = serializers.ChoiceField(Job.State.values, source="job__state", required=False)
+
+
+class PredictionQuery(BoundaryQuery):
+    image = Long(required=False, help_text="An image's id.")
+
+
+class PredictionOutput(Serializer):
+    image = serializers.CharField(source="image.name")
+    image_id = serializers.IntegerField()
+    label = serializers.SerializerMethodField()  # type: ignore[assignment]
+    probabilities = serializers.SerializerMethodField()
+
+    def get_label(self, prediction: Prediction) -> str:
+        return self.context["classes"][decide(_probabilities(prediction)[None], self.context["boundary"])[0]]
+
+    def get_probabilities(self, prediction: Prediction) -> dict[str, float]:
+        return dict(zip(self.context["classes"], _probabilities(prediction).round(DECIMALS).tolist(), strict=True))
+
+
+def _probabilities(prediction: Prediction) -> np.ndarray:
+    return np.frombuffer(prediction.probabilities, STORED_AS).astype(np.float64)
+
+
+class RunsView(StaffView, Listing):
+    @extend_schema(parameters=[RunQuery], responses=RunOutput(many=True))
     def get(self, request: Request, slug: str) -> Response:
         """List the project's runs, the latest first."""
         runs = self.project.runs.select_related("label_set", "select_set", "test_set", "job", "prediction_job")
-        return Response(RunOutput(runs.order_by("-pk"), many=True).data)
+        return self.page(runs.filter(**parse(RunQuery, request.query_params)), RunOutput, order="-pk")
 
     @extend_schema(request=TrainingInput, responses={202: RunOutput})
     def post(self, request: Request, slug: str) -> Response:
@@ -84,8 +117,19 @@ class PredictView(StaffView):
         return Response(JobOutput(start_prediction(get_object_or_404(self.project.runs, pk=run_id))).data, status=202)
 
 
+class PredictionsView(StaffView, Listing):
+    @extend_schema(parameters=[PredictionQuery], responses=PredictionOutput(many=True))
+    def get(self, request: Request, slug: str, run_id: int) -> Response:
+        """List the predictions that the run has made so far."""
+        run = get_object_or_404(self.project.runs, pk=run_id)
+        wanted = parse(PredictionQuery, request.query_params)
+        boundary = find_boundary(run, wanted.pop("boundary", None))
+        predictions = run.predictions.filter(**wanted).select_related("image")
+        return self.page(predictions, PredictionOutput, order="image_id", classes=run.classes, boundary=boundary)
+
+
 class PredictionsFileView(DownloadView):
-    @extend_schema(parameters=[BoundaryQuery], responses=FILE)
+    @file_schema(BoundaryQuery, OpenApiParameter("run_id", int, OpenApiParameter.PATH))
     def get(self, request: Request, slug: str, run_id: str, extension: str) -> StreamingHttpResponse:
         """Download the run's predictions of the project's images."""
         run = get_object_or_404(self.project.runs, pk=run_id)
@@ -94,10 +138,11 @@ class PredictionsFileView(DownloadView):
 
 
 class ModelFileView(DownloadView):
-    @extend_schema(responses=FILE)
+    @extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
     def get(self, request: Request, slug: str, run_id: int) -> FileResponse:
         """Download the run's model."""
         run = get_object_or_404(self.project.runs, pk=run_id)
         require_model(run)
         name = f"{slug}-run-{run.pk}{PurePosixPath(run.model_file).suffix}"
-        return FileResponse(default_storage.open(run.model_file), as_attachment=True, filename=name)
+        file = default_storage.open(run.model_file)
+        return FileResponse(file, as_attachment=True, filename=name, content_type="application/octet-stream")
