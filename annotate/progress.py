@@ -14,7 +14,10 @@ class Progress:
 
 
 def progress_of(project: Project) -> Progress:
-    totals = ProjectQueue.objects.get(project=project)
+    return progress_from(project, ProjectQueue.objects.get(project=project))
+
+
+def progress_from(project: Project, totals: ProjectQueue) -> Progress:
     missing = max(0, totals.open * project.votes_needed - totals.votes_on_open)
     goal = (totals.open + totals.retired) * project.votes_needed
     percent = 100 * (goal - missing) // goal if goal else 0

@@ -9,10 +9,43 @@ from studio.api import projects as projects_api
 from studio.api import runs as runs_api
 from studio.api import tokens as tokens_api
 from studio.api import votes as votes_api
-from studio.pages import cutoffs, experts, flags, guide, label_sets, projects, runs
+from studio.pages import (
+    cutoffs,
+    dashboard,
+    experts,
+    flags,
+    guide,
+    images,
+    jobs,
+    label_sets,
+    members,
+    preview,
+    projects,
+    runs,
+    settings,
+)
 
 pages = [
-    path("", projects.overview, name="studio-overview"),
+    path("", dashboard.overview, name="studio-overview"),
+    path("status/", dashboard.change_status, name="studio-status"),
+    path("preview/", preview.preview, name="studio-preview"),
+    re_path(r"^preview/(?P<step>next|answers|undo)/$", preview.PreviewStepView.as_view()),
+    path("images/", images.browser, name="studio-images"),
+    path("images/<int:image_id>/", images.image_page, name="studio-image"),
+    path("images/<int:image_id>/original/", images.original, name="studio-image-original"),
+    path("images/<int:image_id>/archive/", images.archive, name="studio-image-archive"),
+    path("images/<int:image_id>/restore/", images.restore, name="studio-image-restore"),
+    path("jobs/", jobs.job_list, name="studio-jobs"),
+    path("jobs/<int:job_id>/cancel/", jobs.cancel, name="studio-job-cancel"),
+    path("jobs/<int:job_id>/retry/", jobs.retry, name="studio-job-retry"),
+    path("settings/", settings.general, name="studio-settings"),
+    path("settings/classes/", settings.classes, name="studio-classes"),
+    path("settings/votes/", settings.votes, name="studio-votes-needed"),
+    path("settings/delete/", settings.delete, name="studio-delete"),
+    path("settings/people/", members.people, name="studio-people"),
+    re_path(r"^settings/people/(?P<role>managers|members)/add/$", members.add, name="studio-add-person"),
+    re_path(r"^settings/people/(?P<role>managers|members)/remove/$", members.remove, name="studio-remove-person"),
+    path("settings/people/invitations/<int:invitation_id>/revoke/", members.revoke, name="studio-revoke"),
     path("cutoffs/", cutoffs.cutoffs, name="studio-cutoffs"),
     path("label-sets/", label_sets.label_sets, name="studio-label-sets"),
     path("label-sets/gold/", label_sets.set_gold, name="studio-gold"),
@@ -80,6 +113,8 @@ api = [
 
 urlpatterns = [
     path("studio/", projects.project_list, name="studio"),
+    path("studio/new/", projects.new_project, name="studio-new-project"),
+    path("studio/deletions/<int:job_id>/retry/", projects.retry_deletion, name="studio-retry-deletion"),
     path("studio/projects/<slug:slug>/", include(pages)),
     path("api/v1/projects/", projects_api.ProjectsView.as_view(), name="api-projects"),
     path("api/v1/projects/<slug:slug>/", include(api)),

@@ -9,12 +9,15 @@ register = template.Library()
 # The tabs of a project's staff pages, by URL name.
 TABS = {
     "studio-overview": _("Overview"),
+    "studio-images": _("Images"),
     "studio-cutoffs": _("Cut-offs"),
     "studio-label-sets": _("Label sets"),
     "studio-experts": _("Experts"),
     "studio-runs": _("Runs"),
     "studio-guide": _("Guide"),
     "studio-flags": _("Flags"),
+    "studio-jobs": _("Jobs"),
+    "studio-settings": _("Settings"),
 }
 
 
