@@ -4,11 +4,11 @@ import os
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 from files.errors import InputError
-from files.images import EXTENSIONS
-from files.limits import MAX_IMAGE_BYTES
+from files.images import EXTENSIONS, check_file_size
 
 # What operating systems leave in folders, besides names that start with a dot.
 STRAY_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "ehthumbs.db", "@eadir"}
@@ -17,13 +17,18 @@ STRAY_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "ehthumbs.db", "@eadir"}
 @dataclass(frozen=True, slots=True)
 class Member:
     name: str
-    path: str
+    folder: str  # Shared with its neighbours, which matters for a million files.
+    spelling: str = ""  # The file's name on disk, where `name` does not end with it.
+
+    @property
+    def path(self) -> str:
+        return f"{self.folder}/{self.spelling or self.name.rpartition('/')[2]}"
 
     def read(self) -> bytes:
-        """Return at most one byte more than an image may have."""
         try:
-            with open(self.path, "rb") as file:  # noqa: PTH123
-                return file.read(min(os.fstat(file.fileno()).st_size, MAX_IMAGE_BYTES + 1))
+            with open(self.path, "rb", buffering=0) as file:  # noqa: PTH123
+                check_file_size(os.fstat(file.fileno()).st_size)
+                return file.readall()
         except OSError as error:
             raise InputError(f"cannot be read ({error.strerror}).") from None
 
@@ -39,10 +44,10 @@ def has_image_extension(name: str) -> bool:
 def list_members(path: Path, *, prefix: str = "") -> list[Member]:
     """List a folder and its subfolders in order of name, without stray files. A file lists itself."""
     if path.is_file():
-        return [Member(prefix + _as_text(path.name), str(path))]
+        return [Member(prefix + as_text(path.name), str(path.parent), path.name)]
     if not path.is_dir():
         raise InputError(f"There is no file or folder {path}. Check the path.")
-    return sorted(_walk(path, prefix, frozenset()), key=lambda member: member.name)
+    return sorted(_walk(path, prefix, frozenset()), key=attrgetter("name"))
 
 
 def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Member]:
@@ -50,19 +55,26 @@ def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Mem
     if real in ancestors:  # A link back up the tree.
         return
     try:
-        entries = list(os.scandir(folder))
+        entries = os.scandir(folder)
     except OSError as error:
         raise InputError(f"The folder {folder} cannot be read ({error.strerror}).") from None
-    for entry in entries:
-        if is_stray(entry.name):
-            continue
-        name = prefix + _as_text(entry.name)
-        if entry.is_dir():
-            yield from _walk(Path(entry.path), name + "/", ancestors | {real})
-        elif entry.is_file() or not Path(entry.path).exists():  # A broken link is listed, to be reported.
-            yield Member(name, entry.path)
+    place = str(folder)
+    with entries:
+        for entry in entries:
+            if is_stray(entry.name):
+                continue
+            name = prefix + as_text(entry.name)
+            # A broken link is listed, to be reported.
+            if entry.is_symlink() and not os.path.exists(entry):  # noqa: PTH110
+                yield Member(name, place, entry.name)
+            elif entry.is_dir():
+                yield from _walk(Path(entry.path), name + "/", ancestors | {real})
+            elif entry.is_file():
+                yield Member(name, place, "" if name.rpartition("/")[2] == entry.name else entry.name)
 
 
-def _as_text(file_name: str) -> str:
+def as_text(file_name: str) -> str:
     """Spell a name one way: macOS decomposes accents, and Linux allows bytes that are not text."""
+    if file_name.isascii():
+        return file_name
     return unicodedata.normalize("NFC", os.fsencode(file_name).decode(errors="backslashreplace"))

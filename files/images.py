@@ -2,13 +2,14 @@
 
 import hashlib
 import io
+import warnings
 from dataclasses import dataclass
 
-import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps, TiffImagePlugin
 
 from files.errors import InputError
-from files.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS
+from files.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, MAX_IMAGE_SIDE_PX
+from files.png import bare_png
 
 # Pillow's name for each format that is accepted, and the extension under which it is stored.
 FORMATS = {"PNG": ".png", "JPEG": ".jpg", "TIFF": ".tif", "WEBP": ".webp", "BMP": ".bmp", "GIF": ".gif"}
@@ -16,61 +17,100 @@ EXTENSIONS = {*FORMATS.values(), ".jpeg", ".tiff"}
 # Dark and light drawings both stay visible on grey.
 BACKDROP = (128, 128, 128)
 LOSSLESS_UP_TO_PIXELS = 128 * 128
+STRIP_PIXELS = 2**18
 
 Image.MAX_IMAGE_PIXELS = None  # Pillow only warns at its limit. `decode` refuses at ours.
+# They are about odd metadata, and name no file.
+warnings.filterwarnings("ignore", category=UserWarning, module="PIL")
 
 
 @dataclass(frozen=True)
 class Decoded:
     picture: Image.Image  # Upright, 8-bit RGB, without metadata.
     extension: str
+    as_stored: bool  # Nothing was turned, stretched or laid on the backdrop.
+
+
+def check_file_size(size: int) -> None:
+    if size > MAX_IMAGE_BYTES:
+        raise InputError(f"is larger than {MAX_IMAGE_BYTES >> 20} MB. Save it smaller.")
 
 
 def decode(data: bytes) -> Decoded:
     """Read an image file. The InputError's text completes a sentence that begins with the file's name."""
-    if len(data) > MAX_IMAGE_BYTES:
-        raise InputError(f"is larger than {MAX_IMAGE_BYTES >> 20} MB. Save it smaller.")
+    check_file_size(len(data))
+    if not data:
+        raise InputError("is empty, or cannot be read. Copy or save it again.")
     try:
-        source = Image.open(io.BytesIO(data), formats=list(FORMATS))
-        if source.width * source.height > MAX_IMAGE_PIXELS:
-            raise InputError(f"has more than {MAX_IMAGE_PIXELS:,} pixels. Save it smaller.")
-        # Pillow calls a JPEG with a second, embedded picture MPO.
-        extension = FORMATS.get(source.format or "", ".jpg")
-        ImageOps.exif_transpose(source, in_place=True)
-        picture = _to_rgb(source)
+        return _decode(data)
+    except InputError:
+        raise
     except Image.UnidentifiedImageError:
         raise InputError("is not an image. Save it as PNG, JPEG, TIFF or WebP, or remove it.") from None
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
-        raise InputError(f"is damaged ({error}). Copy or save it again.") from None
+    except MemoryError:
+        raise InputError("needs more memory than there is. Save it smaller.") from None
+    except Exception as error:  # Pillow's parsers raise errors of almost every type.
+        raise InputError(f"is damaged ({str(error)[:100]!r}). Copy or save it again.") from None
+
+
+def _decode(data: bytes) -> Decoded:
+    source = Image.open(io.BytesIO(data), formats=list(FORMATS))
+    if source.width * source.height > MAX_IMAGE_PIXELS or max(source.size) > MAX_IMAGE_SIDE_PX:
+        raise InputError(
+            f"has more than {MAX_IMAGE_PIXELS:,} pixels, or {MAX_IMAGE_SIDE_PX:,} along a side. Save it smaller."
+        )
+    # Pillow calls a JPEG with a second, embedded picture MPO.
+    extension = FORMATS.get(source.format or "", ".jpg")
+    picture: Image.Image = source
+    if deep := source.mode.startswith(("I", "F")) or _has_16_bit_colour(source):
+        from files.depth import to_8_bits  # It needs NumPy, which takes longer to load than a thousand small images.
+
+        picture = to_8_bits(source, data)
+    elif turned := _needs_turning(source):
+        ImageOps.exif_transpose(source, in_place=True)
+    picture, opaque = _flatten(picture)
     picture.info = {}
-    return Decoded(picture, extension)
+    return Decoded(picture, extension, opaque and not deep and not turned)
 
 
-def _to_rgb(source: Image.Image) -> Image.Image:
-    if source.mode.startswith(("I", "F")):
-        return Image.fromarray(_to_8_bits(np.asarray(source))).convert("RGB")
+def _has_16_bit_colour(source: ImageFile.ImageFile) -> bool:
+    if source.mode not in ("RGB", "RGBA"):
+        return False
+    if isinstance(source, TiffImagePlugin.TiffImageFile):
+        deep = 16 in source.tag_v2[ExifTags.Base.BitsPerSample]
+        if deep and source.tag_v2.get(ExifTags.Base.PlanarConfiguration) == 2:
+            raise InputError("keeps its 16-bit colours in separate planes. Save it interleaved, or as PNG.")
+        return deep
+    return source.format == "PNG" and ";16" in str(source.tile[0].args)
+
+
+def _needs_turning(source: Image.Image) -> bool:
+    source.load()  # A PNG can keep its EXIF after its pixels.
+    return bool(source.info) and source.getexif().get(ExifTags.Base.Orientation, 1) != 1
+
+
+def _flatten(source: Image.Image) -> tuple[Image.Image, bool]:
+    """Return the picture as RGB, and whether it was opaque. A large photograph is not copied."""
     if not source.has_transparency_data:
-        return source.convert("RGB")
-    layer = source.convert("RGBA")
+        # `_new` shares the pixels, and leaves behind the file and its metadata.
+        return source._new(source.im) if source.mode == "RGB" else source.convert("RGB"), True
+    layer = source if source.mode == "RGBA" else source.convert("RGBA")
+    if layer.getchannel("A").getextrema() == (255, 255):
+        return layer.convert("RGB"), True
     picture = Image.new("RGB", source.size, BACKDROP)
     picture.paste(layer, mask=layer)
-    return picture
-
-
-def _to_8_bits(values: np.ndarray) -> np.ndarray:
-    """Span the image's own range: instruments seldom fill 16 bits, and floats have no fixed scale."""
-    values = values.astype(np.float32)
-    finite = values[np.isfinite(values)]
-    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
-    if low == high:
-        low, high = 0, 65535
-    scaled = np.nan_to_num((values - low) * (255 / (high - low)))
-    return np.rint(scaled.clip(0, 255)).astype(np.uint8)
+    return picture, False
 
 
 def pixel_hash(picture: Image.Image) -> str:
     """Identify a picture, whatever file it was saved in."""
-    return hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()[:32]
+    digest = hashlib.sha256(repr(picture.size).encode())
+    width, height = picture.size
+    rows = max(1, STRIP_PIXELS // width)
+    for top in range(0, height, rows):
+        strip = picture if rows >= height else picture.crop((0, top, width, min(top + rows, height)))
+        digest.update(strip.tobytes())
+    return digest.hexdigest()[:32]
 
 
 def encode_png(picture: Image.Image) -> bytes:
@@ -80,15 +120,24 @@ def encode_png(picture: Image.Image) -> bytes:
 
 
 def make_rendition(picture: Image.Image, *, longest_side_px: int) -> tuple[str, bytes]:
-    """Return the media type and bytes of the picture as browsers get it.
-
-    In a small picture single pixels carry the meaning, so it loses nothing.
-    """
-    if max(picture.size) > longest_side_px:
-        picture = picture.copy()
-        picture.thumbnail((longest_side_px, longest_side_px), Image.Resampling.LANCZOS)
-    elif picture.width * picture.height <= LOSSLESS_UP_TO_PIXELS:
+    """Return the media type and bytes of the picture as browsers get it."""
+    if _is_sent_losslessly(picture, longest_side_px):
         return "image/png", encode_png(picture)
+    if (scale := longest_side_px / max(picture.size)) < 1:
+        size = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
+        picture = picture.resize(size, Image.Resampling.LANCZOS, reducing_gap=2)
     buffer = io.BytesIO()
     picture.save(buffer, "JPEG", quality=88, subsampling=0)
     return "image/jpeg", buffer.getvalue()
+
+
+def rendition_of(data: bytes, decoded: Decoded, *, longest_side_px: int) -> tuple[str, bytes]:
+    """Like `make_rendition`, but a small PNG's own pixels are sent on without compressing them again."""
+    if decoded.as_stored and _is_sent_losslessly(decoded.picture, longest_side_px) and (bare := bare_png(data)):
+        return "image/png", bare
+    return make_rendition(decoded.picture, longest_side_px=longest_side_px)
+
+
+def _is_sent_losslessly(picture: Image.Image, longest_side_px: int) -> bool:
+    """In a small picture single pixels carry the meaning."""
+    return max(picture.size) <= longest_side_px and picture.width * picture.height <= LOSSLESS_UP_TO_PIXELS

@@ -5,7 +5,9 @@ else is staged in the storage, each under a key of its own. `jobs.inputs` remove
 """
 
 import io
+import os
 import secrets
+import shutil
 import tarfile
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,7 +22,7 @@ from django.core.files.uploadedfile import UploadedFile
 
 from files import storage
 from files.errors import InputError
-from files.folders import list_members
+from files.folders import as_text, list_members
 
 STAGING_FOLDER = "inputs"
 
@@ -42,7 +44,7 @@ def from_path(path: Path, *, background: bool) -> Source:
     """Refer to a command's file or folder."""
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"There is no file or folder {path}. Check the path.")
-    name = path.name if path.is_file() else path.resolve().name
+    name = as_text(path.name if path.is_file() else path.resolve().name)
     if not background:
         return {"name": name, "path": str(path.absolute())}
     if path.is_dir():
@@ -89,10 +91,12 @@ def discard(source: Source) -> None:
 def _contents(folder: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
     for member in list_members(folder):
         try:
-            data = member.read()
-        except InputError:
-            data = b""  # The job lists it as refused.
-        yield member.name, len(data), io.BytesIO(data)
+            file = Path(member.path).open("rb")  # noqa: SIM115
+        except OSError:
+            yield member.name, 0, io.BytesIO()  # The job lists it as refused.
+            continue
+        with file:
+            yield member.name, os.fstat(file.fileno()).st_size, file
 
 
 def _pack(name: str, files: Iterable[tuple[str, int, IO[bytes]]]) -> Source:
@@ -102,7 +106,10 @@ def _pack(name: str, files: Iterable[tuple[str, int, IO[bytes]]]) -> Source:
             entry = tarfile.TarInfo(file_name)
             entry.size = size
             draft.write(entry.tobuf())
-            draft.writelines(File(file).chunks())
+            start = draft.tell()
+            shutil.copyfileobj(file, draft)
+            if draft.tell() - start != size:
+                raise InputError(f"{file_name} changed while it was being read. Try again.")
             draft.write(bytes(-size % tarfile.BLOCKSIZE))
         draft.write(bytes(2 * tarfile.BLOCKSIZE))
         return {"name": name, "key": _stage(draft), "packed": True}

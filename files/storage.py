@@ -32,13 +32,35 @@ class LocalStorage(FileSystemStorage):
             raise
         return name
 
+    def save_bytes(self, name: str, data: bytes) -> str:
+        """Like `save`, at a third of the cost for a small file."""
+        path = f"{self.location}/{name}"
+        folder = path.rpartition("/")[0]
+        draft = f"{folder}/.{secrets.token_hex(8)}.part"
+        try:
+            with open(draft, "wb", buffering=len(data) + 2) as file:  # noqa: PTH123
+                file.write(data)
+            os.replace(draft, path)  # noqa: PTH105
+        except FileNotFoundError:  # The first file of its folder.
+            return self.save(name, io.BytesIO(data))
+        except BaseException:
+            Path(draft).unlink(missing_ok=True)
+            raise
+        return name
+
 
 def store(content: bytes | Path, *, folder: str, extension: str) -> str:
     """Store bytes or a file, and return the key. Call `flush` before committing a row that holds the key."""
+
+    def key(digest: str) -> str:
+        return f"{folder}/{digest[:2]}/{digest}{extension}"
+
+    if isinstance(content, bytes) and isinstance(default_storage, LocalStorage):
+        return default_storage.save_bytes(key(hashlib.sha256(content).hexdigest()), content)
     with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
         file.seek(0)
-        return default_storage.save(f"{folder}/{digest[:2]}/{digest}{extension}", File(file))
+        return default_storage.save(key(digest), File(file))
 
 
 def holds(key: str, data: bytes) -> bool:

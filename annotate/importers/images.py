@@ -1,42 +1,35 @@
 """Adding images to a project. Each batch is whole or absent, so an import can simply be repeated."""
 
 import json
-import os
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
-from annotate.importers.names import short_names
+from annotate.importers.metadata import as_dict
 from annotate.lanes import new_ranks
 from annotate.ledger import Ledger, open_ledger
 from annotate.models import Image, Project, Rendition
 from annotate.pictures import rendition_side_px
 from files import storage
+from files.decoders import Summary, summarise_all
 from files.errors import InputError
-from files.folders import has_image_extension, list_members
-from files.images import decode, make_rendition, pixel_hash
+from files.folders import has_image_extension
 from files.limits import MAX_NAME_LENGTH
 from files.output import batched
+from files.unpacking import NamedFile
 from jobs.database import insert_rows, paced, select_rows, update_rows
 from jobs.models import Job
 from jobs.running import Claim
-from jobs.services import create_job
 
 BATCH_FILES = 500
+# Originals are flushed to the disk, and their rows written, when either is reached.
+FLUSH_BYTES = 16 * 2**20
+FLUSH_AFTER_S = 2
 PIXEL_COLUMNS = ("name", "file", "pixel_hash", "width", "height", "metadata")
 NO_PIXELS = ("", "", 0, 0, "{}")
-OTHER_PIXELS = "has the name of another image in the project. Rename it, or import it with --prefix."
-
-
-class Source(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    def read(self) -> bytes: ...
+OTHER_PIXELS = "has the name of another image in the project. Rename it, or import it with a prefix."
 
 
 @dataclass(frozen=True)
@@ -55,108 +48,107 @@ class Outcome:
     refusals: dict[str, str] = field(default_factory=dict)  # {name: reason}
     passed_over: list[str] = field(default_factory=list)
 
-    def as_result(self) -> dict[str, Any]:
-        return {
-            "added": self.added,
-            "already_there": self.already_there,
-            "refused": len(self.refusals),
-            "refusals": [f"{name} {reason}" for name, reason in self.refusals.items()],
-            "passed_over": self.passed_over,
-        }
+    def refuse(self, name: str, reason: str) -> None:
+        """A file that does not claim to be an image is no cause for alarm."""
+        if has_image_extension(name):
+            self.refusals[name] = reason
+        else:
+            self.passed_over.append(name)
+
+    def met_again(self, name: str, *, same_pixels: bool) -> None:
+        if same_pixels:
+            self.already_there += 1
+        else:
+            self.refusals[name] = OTHER_PIXELS
 
 
-@dataclass(frozen=True)
-class _Prepared:
+class _Prepared(NamedTuple):
     name: str
-    pixels: tuple[str, str, int, int]  # The file's key, the pixel hash, the width and the height.
-    rendition: tuple[str, bytes]
-
-
-def start_image_import(project: Project, path: Path, *, prefix: str = "", background: bool = False) -> Job:
-    if not path.exists():
-        raise InputError(f"There is no file or folder {path}. Check the path.")
-    arguments = {"project_id": project.pk, "path": str(path.absolute()), "prefix": prefix}
-    title = f"Import images from {path.resolve().name}"
-    return create_job(import_images, arguments, title=title, scope=project.scope, background=background)
-
-
-def import_images(claim: Claim, *, project_id: int, path: str, prefix: str) -> dict[str, Any]:
-    members = list_members(Path(path), prefix=prefix)
-    names = [member.name for member in members]
-    tracked = claim.track(members, "Importing images", len(members), every=50)
-    result = add_images(claim, Project.objects.get(pk=project_id), tracked, all_names=names).as_result()
-    if not result["added"] + result["already_there"]:
-        reasons = result["refusals"][:20] or ["Give a folder of PNG, JPEG, TIFF or WebP files."]
-        raise InputError("\n".join([f"No image could be imported from {path}.", *reasons]))
-    return result
+    key: str
+    summary: Summary
 
 
 def add_images(
     claim: Claim,
     project: Project,
-    sources: Iterable[Source],
+    sources: Iterable[NamedFile],
     *,
     metadata: Mapping[str, Mapping[str, Any]] | None = None,
-    all_names: Iterable[str] = (),
+    awaited: Mapping[str, str] | None = None,
+    dry_run: bool = False,
+    progress: Callable[[int], None] = lambda done: None,
 ) -> Outcome:
-    """Add the images that are missing. `metadata` is by name.
-
-    With `all_names`, the names of all the sources, pixels also find images that votes gave a short name.
-    """
+    """Add the images that are missing. `metadata` is by name, and so is `awaited`: what votes called an image."""
     outcome = Outcome()
-    awaited = _awaited(project, all_names)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        for batch in batched(sources, BATCH_FILES):
-            names = [source.name for source in batch]
-            rows = select_rows(Image, ("name", "file", "pixel_hash"), "name", names, project_id=project.pk)
-            stored = {name: (file, pixels) for name, file, pixels in rows if file}
-            prepared = []
-            for name, result in zip(names, pool.map(partial(_prepare, project, stored), batch), strict=True):
-                if isinstance(result, _Prepared):
-                    prepared.append(result)
-                elif result is None:
-                    outcome.already_there += 1
-                elif has_image_extension(name):
-                    outcome.refusals[name] = result
-                else:
-                    outcome.passed_over.append(name)
-            if prepared:
-                storage.flush()
+    with closing(summarise_all(_unseen(project, sources, outcome, progress), rendition_side_px(project))) as summaries:
+        fresh = _fresh(summaries, outcome)
+        if dry_run:
+            outcome.added = sum(1 for _ in fresh)
+            return outcome
+        for prepared in _stored(fresh):
             for part in paced(prepared):
                 with claim.writing(), open_ledger(project) as ledger:
-                    _write(ledger, part, awaited, metadata or {}, outcome)
+                    _write(ledger, part, awaited or {}, metadata or {}, outcome)
     return outcome
 
 
-def _awaited(project: Project, names: Iterable[str]) -> dict[str, str]:
-    """Map a file's name to the short name of an image without pixels, where only that file fits it."""
-    waiting = set(project.images.filter(file="").values_list("name", flat=True))
-    if not waiting:
-        return {}
-    all_names = set(names)
-    fits = [(name, short) for name in all_names for short in short_names(name) if short in waiting]
-    files_per_short_name = Counter(short for _, short in fits)
-    return {name: short for name, short in fits if files_per_short_name[short] == 1 and short not in all_names}
+def _unseen(
+    project: Project, sources: Iterable[NamedFile], outcome: Outcome, progress: Callable[[int], None]
+) -> Iterator[tuple[tuple[str, str], bytes]]:
+    """Read the files that the project does not have byte for byte: ((name, the stored pixel hash), data)."""
+    for batch in batched(enumerate(sources), BATCH_FILES):
+        names = [source.name for _, source in batch if "\0" not in source.name]
+        rows = select_rows(Image, ("name", "file", "pixel_hash"), "name", names, project_id=project.pk)
+        stored = {name: (file, pixels) for name, file, pixels in rows}
+        for done, source in batch:
+            progress(done)
+            key, pixels = stored.get(source.name, ("", ""))
+            try:
+                _check_name(source.name)
+                data = source.read()
+            except InputError as error:
+                outcome.refuse(source.name.replace("\0", "\\x00"), str(error))
+                continue
+            if key and storage.holds(key, data):
+                outcome.already_there += 1
+            else:
+                yield (source.name, pixels), data
 
 
-def _prepare(project: Project, stored: Mapping[str, tuple[str, str]], source: Source) -> _Prepared | str | None:
-    """Decode and store one file. Returns None if the project has it, and the reason if it is refused."""
-    stored_key, stored_pixels = stored.get(source.name, ("", ""))
-    try:
-        if len(source.name) > MAX_NAME_LENGTH:
-            raise InputError(f"has a name of more than {MAX_NAME_LENGTH} characters. Shorten it.")
-        data = source.read()
-        if stored_key and storage.holds(stored_key, data):
-            return None
-        decoded = decode(data)
-    except InputError as error:
-        return str(error)
-    picture, pixels = decoded.picture, pixel_hash(decoded.picture)
-    if stored_key:
-        return None if pixels == stored_pixels else OTHER_PIXELS
-    key = storage.store(data, folder="images", extension=decoded.extension)
-    rendition = make_rendition(picture, longest_side_px=rendition_side_px(project))
-    return _Prepared(source.name, (key, pixels, *picture.size), rendition)
+def _check_name(name: str) -> None:
+    if len(name) > MAX_NAME_LENGTH:
+        raise InputError(f"has a name of more than {MAX_NAME_LENGTH} characters. Shorten it.")
+    if min(name) < " ":
+        raise InputError("has a control character in its name. Rename it.")
+
+
+def _fresh(
+    summaries: Iterable[tuple[tuple[str, str], bytes, Summary | str]], outcome: Outcome
+) -> Iterator[tuple[str, bytes, Summary]]:
+    last_name = last_pixels = ""  # An archive can hold one name twice.
+    for (name, stored_pixels), data, summary in summaries:
+        if isinstance(summary, str):
+            outcome.refuse(name, summary)
+        elif known := last_pixels if name == last_name else stored_pixels:
+            outcome.met_again(name, same_pixels=known == summary.pixel_hash)
+        else:
+            last_name, last_pixels = name, summary.pixel_hash
+            yield name, data, summary
+
+
+def _stored(fresh: Iterable[tuple[str, bytes, Summary]]) -> Iterator[list[_Prepared]]:
+    """Store the originals, and yield batches of those that are safely on the disk."""
+    batch, size, began = [], 0, time.monotonic()
+    for name, data, summary in fresh:
+        batch.append(_Prepared(name, storage.store(data, folder="images", extension=summary.extension), summary))
+        size += len(summary.rendition)
+        if size > FLUSH_BYTES or time.monotonic() - began > FLUSH_AFTER_S:
+            storage.flush()
+            yield batch
+            batch, size, began = [], 0, time.monotonic()
+    if batch:
+        storage.flush()
+        yield batch
 
 
 def _write(
@@ -168,32 +160,31 @@ def _write(
 ) -> None:
     # Read again under the lock: another import may have come by.
     names = [name for image in prepared for name in {image.name, awaited.get(image.name, image.name)}]
-    rows = select_rows(Image, ("name", "id", "pixel_hash"), "name", names, project_id=ledger.project.pk)
-    known = {name: (image_id, pixels) for name, image_id, pixels in rows}
+    rows = select_rows(Image, ("name", "id", "pixel_hash", "metadata"), "name", names, project_id=ledger.project.pk)
+    known = {name: row for name, *row in rows}
     new, attached, renditions = [], [], {}
-    for image in prepared:
-        image_id, pixels = known.get(image.name) or known.get(awaited.get(image.name), (None, ""))
-        row = (image.name, *image.pixels, json.dumps(metadata.get(image.name, {})))
-        if pixels == image.pixels[1]:
-            outcome.already_there += 1
-        elif pixels:
-            outcome.refusals[image.name] = OTHER_PIXELS
+    for name, key, summary in prepared:
+        if name not in known and (waiting := known.get(awaited.get(name))) and not waiting[1]:
+            known[name] = known.pop(awaited[name])
+        image_id, pixels, earlier = known.get(name, (None, "", {}))
+        if pixels:
+            outcome.met_again(name, same_pixels=pixels == summary.pixel_hash)
+            continue
+        known[name] = [image_id, summary.pixel_hash, earlier]
+        renditions[name] = summary.media_type, summary.rendition
+        merged = {**as_dict(earlier), **metadata.get(name, {})}
+        row = (name, key, summary.pixel_hash, summary.width, summary.height, json.dumps(merged))
+        if image_id:
+            attached.append((*row, image_id))
         else:
-            known[image.name] = (image_id, image.pixels[1])
-            renditions[image.name] = image.rendition
-            if image_id:
-                attached.append((*row, image_id))
-            else:
-                new.append(row)
+            new.append(row)
     insert_images(ledger, new)
     for entry, (_, file, *_) in zip(ledger.entries([row[-1] for row in attached]), attached, strict=True):
         entry.file = file
     update_rows(Image, PIXEL_COLUMNS, attached)
     ids = image_ids(ledger.project, renditions)
     insert_rows(
-        Rendition,
-        ("image_id", "media_type", "data"),
-        [(ids[name], *data) for name, data in renditions.items()],
+        Rendition, ("image_id", "media_type", "data"), [(ids[name], *sent) for name, sent in renditions.items()]
     )
     outcome.added += len(renditions)
 

@@ -1,0 +1,174 @@
+"""Decoding many images, in processes beside this one where that pays.
+
+Threads would wait for each other, since a small image's time goes on Python. `multiprocessing` either forks,
+which a worker's threads forbid, or loads all of Django again. These processes load only Pillow, and end when
+their input closes, so none outlives a killed command.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from itertools import chain, islice
+from queue import SimpleQueue
+from typing import NamedTuple, TypeVar
+
+from files.errors import InputError
+from files.images import decode, pixel_hash, rendition_of
+
+Key = TypeVar("Key")
+MAX_PROCESSES = 4
+PARCEL_FILES = 200
+PARCEL_BYTES = 2**20
+# How far decoding runs ahead, so that it goes on while the caller waits for the disk.
+PARCELS_AHEAD = 16
+BYTES_AHEAD = 16 * 2**20
+# With fewer parcels than this, starting processes costs more than it saves.
+FEWEST_PARCELS = 4
+CRASHED = "stopped the decoder: it is damaged, or needs more memory than there is. Save it again, or smaller."
+
+
+class Summary(NamedTuple):
+    """What the database keeps of an image."""
+
+    extension: str
+    pixel_hash: str
+    width: int
+    height: int
+    media_type: str
+    rendition: bytes
+
+
+def summarise(data: bytes, longest_side_px: int) -> Summary | str:
+    """Return the reason instead, if the file is refused."""
+    try:
+        decoded = decode(data)
+    except InputError as error:
+        return str(error)
+    rendition = rendition_of(data, decoded, longest_side_px=longest_side_px)
+    return Summary(decoded.extension, pixel_hash(decoded.picture), *decoded.picture.size, *rendition)
+
+
+def summarise_all(
+    files: Iterable[tuple[Key, bytes]], longest_side_px: int
+) -> Generator[tuple[Key, bytes, Summary | str], None, None]:
+    """Yield each (key, data) with its summary, in order. Close the iterator to stop early."""
+    parcels = _parcels(files)
+    first = deque(islice(parcels, FEWEST_PARCELS))
+    if len(first) < FEWEST_PARCELS:
+        for key, data in chain.from_iterable(first):
+            yield key, data, summarise(data, longest_side_px)
+        return
+    with _Pool(longest_side_px) as pool:
+        pending: deque[tuple[list[tuple[Key, bytes]], int, Future[list[Summary | str]]]] = deque()
+        while True:
+            while _has_room([size for _, size, _ in pending], pool.size):
+                if not (parcel := first.popleft() if first else next(parcels, None)):
+                    break
+                contents = [data for _, data in parcel]
+                pending.append((parcel, sum(map(len, contents)), pool.submit(contents)))
+            if not pending:
+                return
+            parcel, _, future = pending.popleft()
+            for (key, data), summary in zip(parcel, future.result(), strict=True):
+                yield key, data, summary
+
+
+def _has_room(sizes: list[int], processes: int) -> bool:
+    return len(sizes) < processes or (len(sizes) < PARCELS_AHEAD and sum(sizes) < BYTES_AHEAD)
+
+
+def _parcels(files: Iterable[tuple[Key, bytes]]) -> Iterator[list[tuple[Key, bytes]]]:
+    parcel, size = [], 0
+    for file in files:
+        parcel.append(file)
+        size += len(file[1])
+        if len(parcel) >= PARCEL_FILES or size >= PARCEL_BYTES:
+            yield parcel
+            parcel, size = [], 0
+    if parcel:
+        yield parcel
+
+
+class _Pool:
+    def __init__(self, longest_side_px: int) -> None:
+        self.size = min(os.cpu_count() or 1, MAX_PROCESSES)
+        self._threads = ThreadPoolExecutor(self.size)
+        self._decoders = [_Decoder(longest_side_px) for _ in range(self.size)]
+        self._idle: SimpleQueue[_Decoder] = SimpleQueue()
+        for decoder in self._decoders:
+            self._idle.put(decoder)
+
+    def submit(self, files: list[bytes]) -> Future[list[Summary | str]]:
+        return self._threads.submit(self._summarise, files)
+
+    def _summarise(self, files: list[bytes]) -> list[Summary | str]:
+        decoder = self._idle.get()
+        try:
+            return decoder.summarise(files)
+        finally:
+            self._idle.put(decoder)
+
+    def __enter__(self) -> "_Pool":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._threads.shutdown(cancel_futures=True)
+        for decoder in self._decoders:
+            decoder.stop()
+
+
+class _Decoder:
+    """One process, started when it is first needed, and again after a file has crashed it."""
+
+    def __init__(self, longest_side_px: int) -> None:
+        self._longest_side_px = longest_side_px
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def summarise(self, files: list[bytes]) -> list[Summary | str]:
+        if not self._process:
+            self._start()
+        try:
+            return self._ask(files)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            self.stop()
+            return [CRASHED] if len(files) == 1 else [self.summarise([data])[0] for data in files]
+
+    def _start(self) -> None:
+        self._process = subprocess.Popen(
+            # -P keeps a folder named `files` in the user's directory from hiding our package.
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({self._longest_side_px})"],
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            process_group=0,  # Ctrl-C is for the command, which then stops this process.
+        )
+        self._ask([])  # A failure to start is no file's fault.
+
+    def _ask(self, files: list[bytes]) -> list[Summary | str]:
+        assert self._process and self._process.stdin and self._process.stdout  # noqa: PT018
+        self._process.stdin.write(pickle.dumps(files))
+        self._process.stdin.flush()
+        return pickle.load(self._process.stdout)
+
+    def stop(self) -> None:
+        if self._process:
+            with suppress(BrokenPipeError), self._process:
+                self._process.kill()
+        self._process = None
+
+
+def serve(longest_side_px: int) -> None:
+    """Answer each parcel on standard input, until it closes."""
+    os.nice(5)  # Volunteers come first.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            summaries = [summarise(data, longest_side_px) for data in pickle.load(sys.stdin.buffer)]
+            sys.stdout.buffer.write(pickle.dumps(summaries))
+            sys.stdout.buffer.flush()
