@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aggregate.core.consensus.sparse import OnStep, SparseVotes
-from aggregate.core.consensus.votes import Votes
+from aggregate.core.consensus.sparse import SparseVotes, has_settled
+from aggregate.core.consensus.votes import OnStep, Votes
 
 MAX_STEPS = 50
-TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -37,18 +36,20 @@ class Fit:
 
 def fit(votes: Votes, on_step: OnStep = lambda: None) -> Fit:
     sparse = SparseVotes(votes)
-    classes, probabilities = votes.classes, sparse.shares
+    probabilities = sparse.start()
+    anchor = sparse.anchor(probabilities)
     for _ in range(MAX_STEPS):
         on_step()
         counts = sparse.reply_counts(probabilities)
-        pooled = np.stack([np.bincount(sparse.label, row, classes) for row in counts]) + 1 + np.eye(classes)
-        prior = 2 * classes * pooled / pooled.sum(axis=1, keepdims=True)
-        totals = np.stack([sparse.per_volunteer(row) for row in counts]) + 2 * classes
-        class_shares = sparse.class_counts(probabilities) + 1
+        prior = np.stack([sparse.crowd_prior(truth, row) for truth, row in enumerate(counts)])
+        class_shares = sparse.image_counts(probabilities) + anchor
         class_shares /= class_shares.sum()
-        chances = (counts + prior[:, sparse.label]) / totals[:, sparse.volunteer]
-        before, probabilities = probabilities, sparse.posterior(sparse.scores(np.log(chances)), class_shares)
-        if np.abs(probabilities - before).sum() <= TOLERANCE * votes.images:
+        scores = np.empty_like(probabilities)
+        for truth, row in enumerate(counts):
+            answers = sparse.per_volunteer(row) + sparse.prior_answers
+            scores[truth] = sparse.matrix @ np.log((row + prior[truth, sparse.label]) / answers[sparse.volunteer])
+        before, probabilities = probabilities, sparse.posterior(scores, class_shares)
+        if has_settled(before, probabilities):
             break
     return Fit(probabilities.T, class_shares, prior, sparse, counts)
 

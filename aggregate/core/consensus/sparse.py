@@ -4,15 +4,16 @@ A *reply* is one volunteer saying one class. Only the replies that occur get a c
 the votes and not volunteers × classes². Arrays here have the true class first: (classes, images or replies).
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.sparse import csr_array
 
+from aggregate.core.consensus.votes import OnStep as OnStep
 from aggregate.core.consensus.votes import Votes
 
-# Called once per step, so that a job can show progress or stop.
-OnStep = Callable[[], object]
+# In each row of their confusion matrix, a volunteer's own answers outweigh the crowd's beyond this many per class.
+PRIOR_ANSWERS_PER_CELL = 2
+# A fit ends when a step moves the average image's probabilities by less than this.
+SETTLED = 1e-4
 
 
 class SparseVotes:
@@ -28,15 +29,15 @@ class SparseVotes:
         column = np.cumsum(occurs, dtype=np.int32) - 1
         self.volunteer, self.label = np.divmod(np.flatnonzero(occurs), classes)
         self.matrix = _by_image(votes.image, column[cells], (votes.images, len(self.label)))
-        self._transposed = self.matrix.T
-        self._gold = None
+        self.gold = None
         if votes.gold:
-            self._gold = [np.bincount(column[gold_cells], truth, len(self.label)) for truth in votes.gold.truth.T]
-        self.has_votes = np.diff(self.matrix.indptr) > 0
-        self._without_votes = np.flatnonzero(~self.has_votes)
+            self.gold = np.stack([np.bincount(column[gold_cells], row, len(self.label)) for row in votes.gold.truth.T])
+        self._has_votes = np.diff(self.matrix.indptr) > 0
+        self._without_votes = np.flatnonzero(~self._has_votes)
+        self.prior_answers = PRIOR_ANSWERS_PER_CELL * classes
 
         counts = votes.counts()
-        self._tally_weight = 0.0 if votes.tallies is None else vote_weight(counts)
+        self._vote_weight = vote_weight(counts)
         self.shares = np.ascontiguousarray(counts.T, float)
         if votes.possible is not None:
             self.shares *= votes.possible.T
@@ -44,45 +45,90 @@ class SparseVotes:
         self.shares[:, unvoted] = 1 if votes.possible is None else votes.possible[unvoted].T
         self.shares /= self.shares.sum(axis=0)
 
+    def start(self) -> np.ndarray:
+        """The first guess: each image's vote shares or, with gold, its votes weighed by accuracy on that."""
+        possible = self.votes.possible
+        if possible is None and self.gold is None:
+            return self.shares
+        counts = self.reply_counts(self.shares * (False if possible is None else ~possible.all(axis=1)))
+        usual = 1 / (1 + (self.classes - 1) * np.exp(-self._vote_weight))
+        right = self.per_volunteer(counts[self.label, np.arange(len(self.label))]) + self.prior_answers * usual
+        accuracy = right / (self.per_volunteer(counts.sum(axis=0)) + self.prior_answers)
+        return self.weigh(accuracy, np.ones((self.classes, self.classes)))
+
+    def weigh(self, accuracy: np.ndarray, mistakes: np.ndarray) -> np.ndarray:
+        """The probabilities if each volunteer has one accuracy, and errs in proportion to `mistakes[truth]`."""
+        right = accuracy[self.volunteer]
+        scores = np.empty_like(self.shares)
+        for truth, row in enumerate(mistakes):
+            wrong = (1 - right) * row[self.label] / np.delete(row, truth).sum()
+            scores[truth] = self.matrix @ np.log(np.where(self.label == truth, right, wrong))
+        return self.posterior(scores, np.ones(self.classes))
+
     def reply_counts(self, probabilities: np.ndarray) -> np.ndarray:
         """How often each reply was given to images of each class, answers to gold included."""
         counts = np.empty((self.classes, len(self.label)))
         for truth, row in enumerate(probabilities):
-            counts[truth] = self._transposed @ row
-            if self._gold:
-                counts[truth] += self._gold[truth]
-        return counts
+            counts[truth] = row @ self.matrix
+        return counts if self.gold is None else np.add(counts, self.gold, out=counts)
 
     def per_volunteer(self, of_replies: np.ndarray) -> np.ndarray:
         """Sum one row of replies for each volunteer."""
         return np.bincount(self.volunteer, of_replies, self.votes.volunteers)
 
-    def class_counts(self, probabilities: np.ndarray) -> np.ndarray:
-        """The expected number of images of each class, among those with single votes."""
-        return probabilities.sum(axis=1, where=self.has_votes if len(self._without_votes) else True)
+    def crowd_prior(self, truth: int, counts: np.ndarray) -> np.ndarray:
+        """The imagined answers with which every volunteer starts, for one true class and its row of reply counts.
+
+        They follow the typical volunteer. The busiest count for little more than the rest, and cannot set the norm.
+        """
+        weights = self.prior_answers / (self.per_volunteer(counts) + self.prior_answers)
+        typical = np.bincount(self.label, counts * weights[self.volunteer], self.classes) + 1 / self.classes
+        typical[truth] += 1
+        return self.prior_answers * typical / typical.sum()
+
+    def image_counts(self, probabilities: np.ndarray) -> np.ndarray:
+        """Sum probabilities over the images that have single votes."""
+        return probabilities.sum(axis=-1, where=self._has_votes if len(self._without_votes) else True)
+
+    def anchor(self, probabilities: np.ndarray) -> np.ndarray:
+        """Imagined images per class, which hold the class shares near a first guess.
+
+        Where volunteers have few votes each, the shares can drift until one class has every image. So the anchor is
+        as heavy as the part that the prior plays in the average vote.
+        """
+        votes = np.bincount(self.votes.volunteer)
+        imagined = self.prior_answers * self.classes
+        return 1 + self.image_counts(probabilities) * (votes @ (imagined / (votes + imagined))) / max(votes.sum(), 1)
 
     def scores(self, log_chances: np.ndarray) -> np.ndarray:
         """Sum for each image the log chance of its replies under each class."""
-        scores = np.empty((self.classes, self.votes.images))
+        scores = np.empty_like(self.shares)
         for truth, row in enumerate(log_chances):
             scores[truth] = self.matrix @ row
         return scores
 
-    def posterior(self, scores: np.ndarray, class_shares: np.ndarray) -> np.ndarray:
-        """Turn scores into probabilities, in place, with what the imported tallies and the gold say.
+    def posterior(self, scores: np.ndarray, prior: np.ndarray) -> np.ndarray:
+        """Turn scores, (…, classes, images), into probabilities in place, with what tallies and gold say.
 
         Nothing is known of the people behind a tally, so an image that has nothing else follows its majority.
         """
-        scores += np.log(class_shares)[:, None]
-        scores[:, self._without_votes] = 0
+        scores += np.log(prior)[..., None]
+        scores[..., self._without_votes] = 0
         if self.votes.tallies is not None:
-            scores += self._tally_weight * self.votes.tallies.T[1:]
+            scores += self._vote_weight * self.votes.tallies.T[1:]
         if self.votes.possible is not None:
-            scores[~self.votes.possible.T] = -np.inf
-        scores -= scores.max(axis=0)
+            np.copyto(scores, -np.inf, where=~self.votes.possible.T)
+        states = tuple(range(scores.ndim - 1))
+        scores -= scores.max(axis=states)
         np.exp(scores, out=scores)
-        scores /= scores.sum(axis=0)
+        scores /= scores.sum(axis=states)
         return scores
+
+
+def has_settled(before: np.ndarray, after: np.ndarray) -> bool:
+    return bool(
+        sum(np.abs(new - old).sum() for old, new in zip(before, after, strict=True)) <= SETTLED * after.shape[1]
+    )
 
 
 def vote_weight(counts: np.ndarray) -> float:

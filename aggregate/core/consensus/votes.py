@@ -1,11 +1,15 @@
 """What every consensus method reads. Images, volunteers and classes are positions, counted from 0."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from aggregate.core.crowd import ABSTAIN
+
+# Called once per step of a fit, so that a job can show progress or stop.
+OnStep = Callable[[], object]
 
 
 @dataclass(frozen=True)
