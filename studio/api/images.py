@@ -20,6 +20,7 @@ from annotate.vote_lists import votes_on
 from studio.access import StaffView
 from studio.api.exports import DownloadView
 from studio.api.fields import Whole
+from studio.api.import_images import ImportImagesView
 from studio.api.paging import Listing
 from studio.api.votes import VoteOutput
 
@@ -67,7 +68,7 @@ class ImageWithVotesOutput(ImageOutput):
         return VoteOutput(votes_on(image).select_related("volunteer"), many=True, context=self.context).data
 
 
-class ImagesView(StaffView, Listing):
+class ImagesView(ImportImagesView, Listing):
     @extend_schema(parameters=[ImageQuery], responses=ImageOutput(many=True))
     def get(self, request: Request, slug: str) -> Response:
         """List the images that meet all the filters, in the order in which they were added."""

@@ -10,6 +10,7 @@ register = template.Library()
 TABS = {
     "studio-overview": _("Overview"),
     "studio-images": _("Images"),
+    "studio-import": _("Import"),
     "studio-cutoffs": _("Cut-offs"),
     "studio-label-sets": _("Label sets"),
     "studio-experts": _("Experts"),
