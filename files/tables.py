@@ -1,43 +1,97 @@
-"""The one table reader. Every cell stays text, however a spreadsheet saved the file."""
+"""The one table reader: CSV however a spreadsheet saved it, JSON Lines and Parquet. Every cell stays text."""
 
+import codecs
 import csv
-import math
+import json
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice
+from operator import itemgetter
 from pathlib import Path
-
-import charset_normalizer
+from typing import IO, Any
 
 from files.errors import InputError
 from files.limits import MAX_CELL_CHARACTERS, MAX_TABLE_BYTES, MAX_TITLE_ROWS
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 DELIMITERS = ",;\t|"
 # How a cell starts that a spreadsheet would run. The writer puts a quote before it, and the reader takes it off.
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
+# What to do with a file that starts with these bytes.
+NOT_TABLES = {
+    b"PK\x03\x04": "is a workbook, such as .xlsx, or a zip. Save the sheet as CSV, or unpack the zip",
+    b"\xd0\xcf\x11\xe0": "is an Excel workbook. Save the sheet as CSV",
+    b"\x1f\x8b": "is compressed. Unpack it first",
+}
+PARQUET_ROWS = 50_000  # How many are in memory at once.
+KEYED_LINES = 1000  # The first lines of JSON Lines, whose keys are its columns.
 
+# A line's number, and its cells in the wanted columns.
+Record = tuple[int, Sequence[str]]
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("windows-1252", _as_windows_1252)
 csv.field_size_limit(MAX_CELL_CHARACTERS)
+
+
+def tidy(text: str) -> str:
+    """Return the form in which names are compared."""
+    return unicodedata.normalize("NFC", text).strip()
 
 
 def fold(text: str) -> str:
     """Return the form in which headers and classes are compared."""
-    return unicodedata.normalize("NFC", text).strip().casefold()
+    return tidy(text).casefold()
+
+
+def open_text(path: Path) -> IO[str]:
+    """Stream UTF-8 or UTF-16. Bytes that are neither are Windows-1252, so valid UTF-8 is never misread."""
+    return path.open(encoding=json.detect_encoding(_start_of(path)), errors="windows-1252", newline="")
+
+
+def shape_of(path: Path, name: str) -> str:
+    """Tell `csv`, `jsonl`, `parquet` and `json` (one list) apart by their content, and refuse other files."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Check the path.")
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise InputError(f"{name} is larger than {MAX_TABLE_BYTES >> 30} GB. Split it.")
+    signature = _start_of(path)
+    if signature == b"PAR1":
+        return "parquet"
+    for start, advice in NOT_TABLES.items():
+        if signature.startswith(start):
+            raise InputError(f"{name} {advice}.")
+    with open_text(path) as file:
+        text = file.read(4096)
+    if "\0" in text:
+        raise InputError(f"{name} is not a text table. Save it as CSV, in UTF-8.")
+    return "json" if re.match(r"\s*\[\s*[{\]]", text) else "jsonl" if re.match(r'\s*\{\s*"', text) else "csv"
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4)
 
 
 @dataclass(frozen=True)
 class Table:
     path: Path
     name: str  # What messages call the file.
-    encoding: str
-    delimiter: str
     header: list[str]
     header_line: int
+    delimiter: str  # Empty unless the file is CSV.
 
     def error(self, line: int, cause: str) -> InputError:
-        return InputError(f"{self.name}, line {line}: {cause}")
+        return InputError(f"{self.place(line)}: {cause}")
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, line {line}"
 
     def find(self, *names: str) -> int | None:
         """Return the position of the first of these columns that the table has."""
@@ -54,58 +108,80 @@ class Table:
 
         A row that ends before one of the columns was probably cut off, and is an error unless `pad` is set.
         """
-        width, needed = len(self.header), max(columns) + 1
-        for line, cells in _records(self.path, self.name, self.encoding, self.delimiter):
-            if line <= self.header_line or not "".join(cells).strip():
-                continue
-            if pad:
-                cells += [""] * (needed - len(cells))
-            if len(cells) < needed or (len(cells) > width and "".join(cells[width:]).strip()):
-                raise self.error(
-                    line,
-                    f"the row has {len(cells)} cells, but the header has {width}. "
-                    f"Complete it, or put quotes around a cell that holds {self.delimiter!r}.",
-                )
-            picked = [_clean(cells[column]) for column in columns]
-            # Files that were joined end to end repeat their header.
-            if picked[0] != self.header[columns[0]] or list(map(_clean, cells)) != self.header:
-                yield line, picked
+        for line, cells in self._records(columns, pad):
+            yield line, [self._checked(line, cell) for cell in cells]
+
+    def batches(self, columns: Sequence[int], size: int = 5000) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
+        """Like `rows`, and quicker for short cells: yield line numbers, and a list of cells per column."""
+        records = self._records(columns, False)
+        while batch := list(islice(records, size)):
+            lines, rows = zip(*batch, strict=True)
+            yield lines, [self._column(lines, cells) for cells in zip(*rows, strict=True)]
+
+    def _column(self, lines: Sequence[int], cells: Sequence[str]) -> list[str]:
+        text = "".join(cells)
+        if text.isascii() and "'" not in text and "\0" not in text:
+            return list(map(str.strip, cells))
+        return list(map(self._checked, lines, cells))
+
+    def _checked(self, line: int, cell: str) -> str:
+        if "\0" in cell:
+            raise self.error(line, "a cell holds a NUL character, so the file is damaged. Export it again.")
+        return self._clean(cell)
+
+    @staticmethod
+    def _clean(cell: str) -> str:
+        return tidy(cell)
+
+    def _records(self, columns: Sequence[int], pad: bool) -> Iterator[Record]:
+        raise NotImplementedError
 
 
-def open_table(path: Path, *, expected: Collection[str], name: str = "") -> Table:
-    """Find the header: the row, near the top, that holds most of the `expected` column names."""
-    name = name or path.name
-    encoding = _encoding(path, name)
-    wanted = {fold(column) for column in expected}
-    candidates = [
-        (len(wanted.intersection(fold(_clean(cell)) for cell in cells)), -line, len(cells), delimiter, cells)
-        for delimiter in DELIMITERS
-        for line, cells in islice(_records(path, name, encoding, delimiter, strict=False), MAX_TITLE_ROWS + 1)
-        if "".join(cells).strip()
-    ]
-    if not candidates:
-        raise InputError(f"{name} is empty.")
-    _, negated_line, _, delimiter, cells = max(candidates)
-    return Table(path, name, encoding, delimiter, [_clean(cell) for cell in cells], -negated_line)
+@dataclass(frozen=True)
+class _Delimited(Table):
+    @classmethod
+    def open(cls, path: Path, name: str, expected: Collection[str]) -> Table:
+        wanted = {fold(column) for column in expected}
+        candidates = [
+            (len(wanted.intersection(fold(cls._clean(cell)) for cell in cells)), -line, len(cells), delimiter, cells)
+            for delimiter in DELIMITERS
+            for line, cells in islice(_csv_rows(path, name, delimiter, strict=False), MAX_TITLE_ROWS + 1)
+            if "".join(cells).strip()
+        ]
+        if not candidates:
+            raise InputError(f"{name} is empty.")
+        _, negated_line, _, delimiter, cells = max(candidates)
+        return cls(path, name, [cls._clean(cell) for cell in cells], -negated_line, delimiter)
+
+    @staticmethod
+    def _clean(cell: str) -> str:
+        cell = tidy(cell)
+        return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
+
+    def _records(self, columns: Sequence[int], pad: bool) -> Iterator[Record]:
+        width, first, needed = len(self.header), columns[0], max(columns) + 1
+        pick: Callable[[list[str]], Any] = itemgetter(*columns) if columns[1:] else itemgetter(slice(first, first + 1))
+        # A row whose first wanted cell is none of these is neither empty nor a header.
+        doubtful = {"", self.header[first], f"\ufeff{self.header[first]}"}
+        rows = _csv_rows(self.path, self.name, self.delimiter)
+        for line, cells in dropwhile(lambda row: row[0] <= self.header_line, rows):
+            if len(cells) != width or cells[first].strip() in doubtful:
+                # Files that were joined end to end repeat their header.
+                if not "".join(cells).strip() or [self._clean(cell.lstrip("\ufeff")) for cell in cells] == self.header:
+                    continue
+                if pad:
+                    cells += [""] * (needed - len(cells))
+                if len(cells) < needed or "".join(cells[width:]).strip():
+                    raise self.error(
+                        line,
+                        f"the row has {len(cells)} cells, but the header has {width}. "
+                        f"Complete it, or put quotes around a cell that holds {self.delimiter!r}.",
+                    )
+            yield line, pick(cells)
 
 
-def _encoding(path: Path, name: str) -> str:
-    if not path.is_file():
-        raise InputError(f"There is no file {path}. Check the path.")
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise InputError(f"{name} is larger than {MAX_TABLE_BYTES >> 30} GB. Split it.")
-    fitting = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    if not fitting:
-        raise InputError(f"{name} is not a text table. Save it as CSV, in UTF-8.")
-    # Not its best guess: that goes by language, and takes some valid UTF-8 for Windows-1252.
-    encoding = min((match.encoding for match in fitting), key=ENCODINGS.index)
-    return "utf_8_sig" if encoding == "utf_8" else encoding
-
-
-def _records(
-    path: Path, name: str, encoding: str, delimiter: str, *, strict: bool = True
-) -> Iterator[tuple[int, list[str]]]:
-    with path.open(encoding=encoding, newline="") as file:
+def _csv_rows(path: Path, name: str, delimiter: str, *, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+    with open_text(path) as file:
         reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=strict)
         line = 1
         try:
@@ -116,8 +192,86 @@ def _records(
             raise InputError(f"{name}, line {line}: the row cannot be read ({error}). Check its quotes.") from None
 
 
-def _clean(cell: str) -> str:
-    cell = cell.strip()
-    if cell[:1] == "'" and FORMULA.match(cell):
-        return cell[1:]
-    return cell if cell.isascii() else unicodedata.normalize("NFC", cell)
+@dataclass(frozen=True)
+class _JsonLines(Table):
+    keys: list[str]
+
+    @classmethod
+    def open(cls, path: Path, name: str) -> Table:
+        keys = list(dict.fromkeys(key for _, row in islice(_objects(path, name), KEYED_LINES) for key in row))
+        return cls(path, name, [cls._clean(key) for key in keys], 1, "", keys)
+
+    def _records(self, columns: Sequence[int], pad: bool) -> Iterator[Record]:
+        keys = [self.keys[column] if column < len(self.keys) else "" for column in columns]
+        for line, row in _objects(self.path, self.name):
+            yield line, [cell if isinstance(cell, str) else _json_text(cell) for cell in map(row.get, keys)]
+
+
+def _objects(path: Path, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    decode = json.JSONDecoder(parse_int=str, parse_float=str).decode
+    with open_text(path) as file:
+        for line, text in enumerate(file, 1):
+            if text.isspace():
+                continue
+            try:
+                row = decode(text)
+                if "\\u" in text:
+                    json.dumps(row, ensure_ascii=False).encode()  # Half a surrogate pair could not be stored.
+            except (ValueError, RecursionError):
+                row = None
+            if not isinstance(row, dict):
+                raise InputError(f"{name}, line {line}: each line must be one whole JSON object. Export it again.")
+            yield line, row
+
+
+def _json_text(cell: Any) -> str:
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    return "" if cell is None else json.dumps(cell, ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class _Parquet(Table):
+    width: int
+
+    @classmethod
+    def open(cls, path: Path, name: str) -> Table:
+        columns = _read_parquet(path, name, lambda pl, table: table.collect_schema().names())
+        return cls(path, name, [cls._clean(column) for column in columns], 0, "", len(columns))
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, row {line}" if line else self.name
+
+    def _records(self, columns: Sequence[int], pad: bool) -> Iterator[Record]:
+        def read(pl: Any, table: Any) -> list[Sequence[str]]:
+            cells = (pl.nth(column) if column < self.width else pl.lit("") for column in columns)
+            texts = (cell.cast(pl.String).fill_null("").alias(str(place)) for place, cell in enumerate(cells))
+            return table.slice(done, PARQUET_ROWS).select(texts).collect().rows()
+
+        done = 0
+        while rows := _read_parquet(self.path, self.name, read):
+            yield from enumerate(rows, done + 1)
+            done += len(rows)
+
+
+def _read_parquet(path: Path, name: str, read: Callable[[Any, Any], list[Any]]) -> list[Any]:
+    import polars as pl
+
+    try:
+        return read(pl, pl.scan_parquet(path, glob=False, hive_partitioning=False, low_memory=True))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{name} cannot be read as a Parquet table ({cause}). Export it again, or as CSV.") from None
+
+
+def open_table(path: Path, *, expected: Collection[str], name: str = "") -> Table:
+    """In a CSV file, the header is the row near the top that holds most of the `expected` column names."""
+    name = name or path.name
+    match shape_of(path, name):
+        case "csv":
+            return _Delimited.open(path, name, expected)
+        case "jsonl":
+            return _JsonLines.open(path, name)
+        case "parquet":
+            return _Parquet.open(path, name)
+    raise InputError(f"{name} is one JSON list, not a table. Save it as CSV, or as JSON Lines.")

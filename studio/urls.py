@@ -3,6 +3,7 @@ from django.urls import include, path, re_path
 from studio.api import experts as experts_api
 from studio.api import exports as exports_api
 from studio.api import images as images_api
+from studio.api import import_votes as import_votes_api
 from studio.api import jobs as jobs_api
 from studio.api import label_sets as label_sets_api
 from studio.api import projects as projects_api
@@ -17,6 +18,7 @@ from studio.pages import (
     guide,
     images,
     import_images,
+    import_votes,
     jobs,
     label_sets,
     members,
@@ -61,6 +63,20 @@ pages = [
     path("guide/steps/<int:position>/move/", guide.move_step, name="studio-guide-move"),
     path("guide/classes/<int:position>/", guide.section, {"part": "classes"}, name="studio-guide-class"),
     path("flags/", flags.flags, name="studio-flags"),
+    path("import/votes/", import_votes.upload, {"importer": import_votes.VOTES}, name="studio-import-votes"),
+    path(
+        "import/votes/<int:job_id>/",
+        import_votes.job_page,
+        {"importer": import_votes.VOTES},
+        name="studio-import-votes-job",
+    ),
+    path("import/labels/", import_votes.upload, {"importer": import_votes.LABELS}, name="studio-import-labels"),
+    path(
+        "import/labels/<int:job_id>/",
+        import_votes.job_page,
+        {"importer": import_votes.LABELS},
+        name="studio-import-labels-job",
+    ),
     path("runs/", runs.run_list, name="studio-runs"),
     path("runs/new/", runs.new_run, name="studio-train"),
     path("runs/<int:run_id>/", runs.run_page, name="studio-run"),
@@ -69,6 +85,8 @@ pages = [
 ]
 
 api = [
+    path("votes/import/", import_votes_api.ImportVotesView.as_view(), name="api-import-votes"),
+    path("label-sets/import/", import_votes_api.ImportLabelsView.as_view(), name="api-import-labels"),
     path("", projects_api.ProjectView.as_view(), name="api-project"),
     path("status/", projects_api.StatusView.as_view(), name="api-project-status"),
     path("votes-needed/", projects_api.VotesNeededView.as_view(), name="api-votes-needed"),

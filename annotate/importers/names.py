@@ -1,29 +1,42 @@
 """How a file's columns, image names and answers are matched to a project's."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 
 from annotate.classes import unknown_class
+from annotate.importers.name_index import NameIndex
 from annotate.models import Project
+from annotate.projects import MAX_CLASSES
 from files.errors import InputError
+from files.sources import Opened
 from files.tables import Table, fold, open_table
 from jobs.database import stream_rows
 
 # The usual header of each role, in order of preference.
 ROLES = {"image": ("image", "id"), "volunteer": ("volunteer",), "label": ("label",)}
 OTHER_ANSWERS = "*"
+# A whole number, as it is left by a program that read its column as fractions.
+NUMBER = re.compile(r"([0-9]{1,15})(?:[.,]0+)?")
+
+
+class UndecidedError(InputError):
+    """The user must choose. `request` says what, for a page that lists the options itself."""
+
+    def __init__(self, request: str, options: str) -> None:
+        super().__init__(f"{request} {options}")
+        self.request = request
 
 
 class Columns:
     """A table, and which of its columns plays each role."""
 
-    def __init__(self, path: Path, chosen: Mapping[str, str], *, expected: Iterable[str] = ()) -> None:
+    def __init__(self, file: Opened, chosen: Mapping[str, str], *, expected: Iterable[str] = ()) -> None:
         for role in chosen.keys() - ROLES.keys():
             raise InputError(f"--columns takes {', '.join(ROLES)}, not {role!r}.")
         self._chosen = chosen
         usual = [name for names in ROLES.values() for name in names]
-        self.table: Table = open_table(path, expected=[*usual, *chosen.values(), *expected])
+        self.table: Table = open_table(file.path, name=file.name, expected=[*usual, *chosen.values(), *expected])
 
     def find(self, role: str) -> int | None:
         return self.require(role) if role in self._chosen else self.table.find(*ROLES[role])
@@ -32,63 +45,100 @@ class Columns:
         names = [self._chosen[role]] if role in self._chosen else ROLES[role]
         position = self.table.find(*names)
         if position is None:
-            raise self.table.error(
-                self.table.header_line,
-                f"there is no column {' or '.join(map(repr, names))} among {', '.join(self.table.header[:20])}. "
-                f"Name the right one with --columns {role}=NAME.",
-            )
+            cause = f"there is no column {' or '.join(map(repr, names))} among {', '.join(self.table.header[:20])}."
+            place = self.table.place(self.table.header_line)
+            raise UndecidedError(f"{place}: {cause}", f"Name the right one with --columns {role}=NAME.")
         return position
 
 
-def short_names(name: str) -> list[str]:
-    """The other ways to refer to an image: its file name, and either one without the extension."""
-    file_name = name.rpartition("/")[2]
-    extension = file_name.rfind(".")
-    cut = len(file_name) - extension if extension > 0 else 0
-    spellings = [file_name, file_name[: len(file_name) - cut], name[: len(name) - cut]]
-    return [spelling for spelling in dict.fromkeys(spellings) if spelling != name]
+def whole_number(text: str) -> int | None:
+    match = NUMBER.fullmatch(text)
+    return int(match[1]) if match else None
 
 
 class ImageFinder:
     """Finds an image by its name or, where only one fits, by a short name."""
 
     def __init__(self, project: Project | None) -> None:
+        self._project = project
         self._by_name: dict[str, int] = dict(stream_rows(project.images.all(), "name", "pk")) if project else {}
+        self._found: dict[str, int] = {}
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._by_name
 
     @cached_property
-    def _by_short_name(self) -> dict[str, int | None]:
-        found: dict[str, int | None] = {}
-        for name, image_id in self._by_name.items():
-            for short in short_names(name):
-                found[short] = None if short in found else image_id
+    def _short_names(self) -> NameIndex:
+        return NameIndex(list(self._by_name))
+
+    @cached_property
+    def _by_subject(self) -> dict[int | None, int | None]:
+        found: dict[int | None, int | None] = {}
+        if self._project is not None:
+            described = self._project.images.filter(metadata__has_key="subject_id")
+            for image_id, subject in stream_rows(described, "pk", "metadata__subject_id"):
+                if (number := whole_number(str(subject))) is not None:
+                    found[number] = None if number in found else image_id
         return found
 
+    def named(self, name: str) -> int | None:
+        """Find an image by its whole name alone."""
+        return self._by_name.get(name)
+
     def find(self, name: str) -> int | None:
+        if image_id := self._by_name.get(name) or self._found.get(name):
+            return image_id
         if not name:
             raise InputError("the image has no name. Fill it in, or remove the row.")
-        for spelling in (name, name.replace("\\", "/")):
-            if image_id := self._by_name.get(spelling) or self._by_short_name.get(spelling):
-                return image_id
-            if spelling in self._by_short_name:
-                fitting = [full for full in self._by_name if spelling in short_names(full)]
-                raise InputError(f"{name!r} fits several images ({', '.join(fitting[:3])}). Give its whole name.")
+        if self.is_empty:
+            return None
+        for spelling in dict.fromkeys([name, name.replace("\\", "/")]):
+            fitting = [spelling] if spelling in self._by_name else self._short_names.fitting(spelling)
+            if len(fitting) > 1:
+                raise InputError(f"{name!r} fits several images ({', '.join(sorted(fitting))}). Give its whole name.")
+            if fitting:
+                return self._found.setdefault(name, self._by_name[fitting[0]])
         return None
+
+    def of_subject(self, subject: str) -> int | None:
+        """Find a Zooniverse subject by the `subject_id` in an image's metadata, or else as a name."""
+        number = whole_number(subject)
+        if number not in self._by_subject:
+            return self.find(subject)
+        if self._by_subject[number] is None:
+            raise InputError(f"several images have the subject id {subject}. Choose one of them with --image-key.")
+        return self._by_subject[number]
 
 
 class AnswerMap:
     """Turns a file's answers into names from a list, following --map."""
 
     def __init__(
-        self, renames: Mapping[str, str], known: Sequence[str] | None, *, suggested: Sequence[str] = ()
+        self,
+        renames: Mapping[str, str],
+        known: Sequence[str] | None,
+        *,
+        suggested: Sequence[str] = (),
+        asking: bool = False,
     ) -> None:
-        """Without `known`, every answer is taken, in the spelling that it first had. Errors list `suggested`."""
+        """Without `known`, every answer is taken, in the spelling that it first had. Errors list `suggested`.
+
+        With `asking`, an unknown answer is dropped, so that a person can be asked about all of them at once.
+        """
         self._suggested = suggested or known or []
-        self._open = known is None
+        self._open, self._asking = known is None, asking
         self._names = {fold(name): name for name in known or []}
         self._renames = {fold(source): target.strip() for source, target in renames.items()}
+        self._met: dict[str, tuple[str, str | None]] = {}
         for target in filter(None, self._renames.values()):
             if not self._open and fold(target) not in self._names:
                 raise InputError(f"--map: {unknown_class(target, self._suggested)}")
+
+    @property
+    def meanings(self) -> list[tuple[str, str | None]]:
+        """Each answer so far, with its name: empty if it was dropped, None if it is unknown."""
+        return list(self._met.values())
 
     def mentions(self, answer: str) -> bool:
         return fold(answer) in self._renames
@@ -96,13 +146,26 @@ class AnswerMap:
     def knows(self, answer: str) -> bool:
         return self.mentions(answer) or (not self._open and fold(answer) in self._names)
 
+    def assume(self, answer: str, name: str) -> None:
+        """Translate an answer, unless it has a meaning already."""
+        if not self.knows(answer):
+            self._renames[fold(answer)] = name
+
     def translate(self, answer: str) -> str | None:
         """Return the name that the answer stands for, or None if it is to be dropped."""
+        folded = fold(answer)
+        if folded not in self._met:
+            self._met[folded] = (answer, self._meaning(answer))
+        return self._met[folded][1] or None
+
+    def _meaning(self, answer: str) -> str | None:
         fallback = answer if self.knows(answer) else self._renames.get(OTHER_ANSWERS, answer)
         target = self._renames.get(fold(answer), fallback)
         if not target:
+            return ""
+        if self._open or fold(target) in self._names:
+            return self._names.setdefault(fold(target), target)
+        if self._asking and len(self._met) < MAX_CLASSES:
             return None
-        if not self._open and fold(target) not in self._names:
-            advice = f"Or translate it with --map '{answer}=CLASS', or drop it with --map '{answer}='."
-            raise InputError(f"{unknown_class(answer, self._suggested)} {advice}")
-        return self._names.setdefault(fold(target), target)
+        advice = f"Or translate it with --map '{answer}=CLASS', or drop it with --map '{answer}='."
+        raise InputError(f"{unknown_class(answer, self._suggested)} {advice}")

@@ -1,12 +1,11 @@
 """Writing checked ballots into a project, and taking them out again.
 
-Only what is missing is written, so a job can start again. Every row carries its job, for `remove_import`.
+Only what is missing is written, so a job can start again. Every row carries its job, for `remove_import`, and
+so that a job that starts again counts its own rows as it did the first time.
 """
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import timedelta
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,50 +13,72 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotate.core import tallies
-from annotate.importers.ballots import ABSTAIN, EPOCH, NO_TIME, Ballots
+from annotate.importers.ballots import ABSTAIN, CHUNK, Ballots
 from annotate.importers.images import NO_PIXELS, image_ids, insert_images
+from annotate.importers.times import NO_TIME, microseconds
 from annotate.ledger import Ledger, open_ledger
 from annotate.models import ImportedTally, Project, Vote, slug_of
-from annotate.record import NewVote, stamp
+from annotate.record import NewVote
 from files.errors import ConflictError
+from files.output import batched
 from jobs.database import insert_rows, paced, select_rows, stream_rows
 from jobs.models import Job
 from jobs.running import Claim
 from jobs.services import dotted_path, recover
 from people.models import Volunteer
-from people.volunteers import named_volunteers
+from people.volunteers import known_volunteers, named_volunteers
 
 COUNTED, UNCOUNTED, EXCLUDED = map(int, [Vote.Status.COUNTED, Vote.Status.UNCOUNTED, Vote.Status.EXCLUDED])
 RESULT_KEYS = ("counted", "repeats", "uncounted", "dropped", "skipped", "new_images")
+READ_AT_ONCE = 5000
 
 
 def store_ballots(
     claim: Claim, project: Project, ballots: Ballots, *, kind: Volunteer.Kind = Volunteer.Kind.IMPORTED
 ) -> dict[str, Any]:
     """Store what is missing. Make the claim's job with `rollback=remove_import`."""
-    result = Counter(dict.fromkeys(RESULT_KEYS, 0))
-    result.update(ballots.left_out, new_images=len(ballots.new_images))
+    result = _figures_so_far(ballots)
     new_ids = _add_images(claim, project, list(ballots.new_images))
-
-    volunteer_ids: list[int] = []
-    for names in paced(ballots.volunteer_numbers):
-        with claim.writing(), open_ledger(project):
-            known = named_volunteers(names, scope=f"{project.scope}:{kind}", kind=kind)
-        volunteer_ids += [known[name] for name in names]
-
-    images = np.frombuffer(ballots.images, np.int64)
     if new_ids:
-        images[images < 0] = np.array(new_ids)[-1 - images[images < 0]]
-    votes = _in_order_of_image(ballots, images, np.array(volunteer_ids))
-    for batch in paced(claim.track(votes, "Storing votes", len(images), every=5000)):
+        images, ids = np.asarray(ballots.images), np.array(new_ids)
+        for part in (images[start : start + CHUNK] for start in range(0, len(images), CHUNK)):
+            part[part < 0] = ids[-1 - part[part < 0]]
+
+    volunteer_ids = _volunteer_ids(project, ballots, kind)
+    order = ballots.first_votes(volunteer_ids)
+    result["repeats"] += len(ballots.images) - len(order)
+    _add_volunteers(claim, project, ballots, kind, volunteer_ids, order)
+    done = 0
+    for batch in paced(_votes_in(order, ballots, volunteer_ids)):
         with claim.writing(), open_ledger(project) as ledger:
             _write_votes(ledger, claim.job, batch, result)
+        claim.report("Storing votes", done := done + len(batch), len(order))
 
     counts = ((new_ids[-1 - image] if image < 0 else image, tally) for image, tally in ballots.tallies.items())
     for rows in paced(claim.track(counts, "Storing tallies", len(ballots.tallies), every=1000)):
         with claim.writing(), open_ledger(project) as ledger:
             _write_tallies(ledger, claim.job, dict(rows), result)
     return dict(result)
+
+
+def count_ballots(claim: Claim, project: Project | None, ballots: Ballots) -> dict[str, Any]:
+    """Return the figures that `store_ballots` would, and write nothing."""
+    result = _figures_so_far(ballots)
+    volunteer_ids = _volunteer_ids(project, ballots, Volunteer.Kind.IMPORTED)
+    order = ballots.first_votes(volunteer_ids)
+    result["repeats"] += len(ballots.images) - len(order)
+    for number, votes in enumerate(batched(_votes_in(order, ballots, volunteer_ids), READ_AT_ONCE)):
+        claim.report("Comparing votes", number * READ_AT_ONCE, len(order))
+        _missing_votes(project, claim.job, votes, result)
+    for rows in batched(ballots.tallies.items(), READ_AT_ONCE):
+        _missing_tallies(claim.job, dict(rows), result)
+    return dict(result)
+
+
+def _figures_so_far(ballots: Ballots) -> Counter[str]:
+    result = Counter(dict.fromkeys(RESULT_KEYS, 0))
+    result.update(+ballots.left_out, new_images=len(ballots.new_images))
+    return result
 
 
 def _add_images(claim: Claim, project: Project, names: list[str]) -> list[int]:
@@ -71,60 +92,101 @@ def _add_images(claim: Claim, project: Project, names: list[str]) -> list[int]:
     return ids
 
 
-def _in_order_of_image(ballots: Ballots, images: np.ndarray, volunteer_ids: np.ndarray) -> Iterator[tuple[int, ...]]:
-    """Yield (image, volunteer, label, counts, time). A batch then touches few pages, and each image once."""
-    order = np.argsort(images, kind="stable")
-    volunteers, *others = map(np.asarray, (ballots.volunteers, ballots.labels, ballots.counts, ballots.times_us))
-    for start in range(0, len(order), 50_000):
-        part = order[start : start + 50_000]
-        columns = [images[part], volunteer_ids[volunteers[part]], *(column[part] for column in others)]
-        yield from zip(*(column.tolist() for column in columns), strict=True)
+def _volunteer_scope(project: Project | None, kind: Volunteer.Kind) -> str:
+    return f"{project.scope}:{kind}" if project else ""
 
 
-def _write_votes(ledger: Ledger, job: Job, votes: list[tuple[int, ...]], result: Counter[str]) -> None:
-    entries = {entry.id: entry for entry in ledger.entries({vote[0] for vote in votes})}
-    earlier = select_rows(Vote, ("image_id", "volunteer_id", "standing"), "image_id", entries)
-    # A person has one vote that stands on an image; of those that do not count, one is kept as well.
-    known = {(image, volunteer, bool(standing)) for image, volunteer, standing in earlier}
-    excluded = set(ledger.project.participations.filter(excluded=True).values_list("volunteer", flat=True))
-    now = timezone.now()
+def _volunteer_ids(project: Project | None, ballots: Ballots, kind: Volunteer.Kind) -> np.ndarray:
+    """Return an id for each volunteer's number. Those who are not stored yet get negative ones."""
+    ids = -1 - np.arange(len(ballots.volunteer_numbers))
+    for names in batched(ballots.volunteer_numbers, READ_AT_ONCE):
+        for name, volunteer_id in known_volunteers(names, scope=_volunteer_scope(project, kind)).items():
+            ids[ballots.volunteer_numbers[name]] = volunteer_id
+    return ids
 
-    @cache
-    def created_at(time_us: int) -> Any:
-        return stamp(now if time_us == NO_TIME else EPOCH + timedelta(microseconds=time_us))
 
-    new: list[NewVote] = []
-    for image, volunteer, answer, counts, time_us in votes:
-        if (image, volunteer, counts) in known:
-            continue
-        known.add((image, volunteer, bool(counts)))
-        label = None if answer == ABSTAIN else answer
-        status = UNCOUNTED if not counts else EXCLUDED if volunteer in excluded else COUNTED
+def _add_volunteers(
+    claim: Claim, project: Project, ballots: Ballots, kind: Volunteer.Kind, ids: np.ndarray, order: np.ndarray
+) -> None:
+    """Store the new volunteers who have a vote in `order`, and put their ids into `ids`."""
+    needed = np.zeros(len(ids), bool)
+    needed[np.asarray(ballots.volunteers)[order]] = True
+    needed &= ids < 0
+    for names in paced(name for name, number in ballots.volunteer_numbers.items() if needed[number]):
+        with claim.writing(), open_ledger(project):
+            known = named_volunteers(names, scope=_volunteer_scope(project, kind), kind=kind)
+        ids[[ballots.volunteer_numbers[name] for name in names]] = [known[name] for name in names]
+
+
+def _votes_in(order: np.ndarray, ballots: Ballots, volunteer_ids: np.ndarray) -> Iterator[NewVote]:
+    """Yield the votes in order of image. A batch then touches few pages, and each image once."""
+    images, volunteers, labels, counts, times_us = map(
+        np.asarray, (ballots.images, ballots.volunteers, ballots.labels, ballots.counts, ballots.times_us)
+    )
+    now_us = microseconds(timezone.now().isoformat())
+    for start in range(0, len(order), CHUNK):
+        part = order[start : start + CHUNK]
+        times, which = np.unique(times_us[part], return_inverse=True)
+        # Both databases take a time in UTC as text, which is quicker to make than `record.stamp`.
+        stamps = list(map(str, np.where(times == NO_TIME, now_us, times).astype("datetime64[us]").tolist()))
+        yield from zip(
+            images[part].tolist(),
+            volunteer_ids[volunteers[part]].tolist(),
+            [None if label == ABSTAIN else label for label in labels[part].tolist()],
+            np.where(counts[part], COUNTED, UNCOUNTED).tolist(),
+            map(stamps.__getitem__, which.tolist()),
+            strict=True,
+        )
+
+
+def _missing_votes(project: Project | None, job: Job, votes: list[NewVote], result: Counter[str]) -> list[NewVote]:
+    """Count the votes into `result`, and return those that are still to be written."""
+    columns = ("image_id", "volunteer_id", "standing", "job_id")
+    own, others = set(), set()
+    for image, volunteer, standing, job_id in select_rows(Vote, columns, "image_id", {vote[0] for vote in votes}):
+        if job_id and job_id == job.pk:
+            own.add((image, volunteer, bool(standing)))
+        else:
+            # A person has one vote that stands on an image. One that does not count adds nothing to any other.
+            others.update([(image, volunteer, bool(standing)), (image, volunteer, False)])
+    new = [vote for vote in votes if (vote[0], vote[1], vote[3] != UNCOUNTED) not in others] if others else votes
+    if project and (excluded := set(project.participations.filter(excluded=True).values_list("volunteer", flat=True))):
+        new = [(*vote[:3], EXCLUDED, vote[4]) if vote[1] in excluded and vote[3] == COUNTED else vote for vote in new]
+    counted = [vote[3] for vote in new].count(COUNTED)
+    result.update(counted=counted, uncounted=len(new) - counted, repeats=len(votes) - len(new))
+    return [vote for vote in new if (vote[0], vote[1], vote[3] != UNCOUNTED) not in own] if own else new
+
+
+def _write_votes(ledger: Ledger, job: Job, votes: list[NewVote], result: Counter[str]) -> None:
+    new = _missing_votes(ledger.project, job, votes, result)
+    entries = {entry.id: entry for entry in ledger.entries({vote[0] for vote in new})}
+    for image, _, label, status, _ in new:
         if status == COUNTED:
             entry = entries[image]
             entry.tally, entry.offer_again = tallies.add_vote(entry.tally, label), True
-        new.append((image, volunteer, label, status, created_at(time_us)))
     ledger.votes.add(new, job_id=job.pk)
-    counted = sum(vote[3] == COUNTED for vote in new)
-    result.update(counted=counted, uncounted=len(new) - counted, repeats=len(votes) - len(new))
+
+
+def _missing_tallies(job: Job, wanted: dict[int, str], result: Counter[str]) -> dict[int, str]:
+    """Count the tallies into `result`, and return those that are still to be written."""
+    rows = sorted(select_rows(ImportedTally, ("id", "image_id", "tally", "job_id"), "image_id", wanted))
+    own = {image for _, image, _, job_id in rows if job_id == job.pk}
+    before = {image: tally for _, image, tally, job_id in rows if job_id != job.pk}
+    changed = {image: tally for image, tally in wanted.items() if before.get(image, "") != tally}
+    counted = sum(map(tallies.total, changed.values()))
+    result.update(counted=counted, repeats=sum(map(tallies.total, wanted.values())) - counted)
+    return {image: tally for image, tally in changed.items() if image not in own}
 
 
 def _write_tallies(ledger: Ledger, job: Job, wanted: dict[int, str], result: Counter[str]) -> None:
-    rows = sorted(select_rows(ImportedTally, ("id", "image_id", "tally"), "image_id", wanted))
-    current = {image: tally for _, image, tally in rows}
-    changed = {image: tally for image, tally in wanted.items() if current.get(image, "") != tally}
-    insert_rows(
-        ImportedTally,
-        ("image_id", "job_id", "tally"),
-        [(image, job.pk, tally) for image, tally in changed.items()],
-    )
-    ledger.recount(changed)
-    counted = sum(map(tallies.total, changed.values()))
-    result.update(counted=counted, repeats=sum(map(tallies.total, wanted.values())) - counted)
+    missing = _missing_tallies(job, wanted, result)
+    rows = [(image, job.pk, tally) for image, tally in missing.items()]
+    insert_rows(ImportedTally, ("image_id", "job_id", "tally"), rows)
+    ledger.recount(missing)
 
 
 def remove_import(claim: Claim, *, job_id: int) -> dict[str, Any]:
-    """Take back the votes and tallies of a job that failed or was cancelled, and the images that only it knew."""
+    """Take back the votes and tallies of a job that failed or was cancelled, and all that only it made."""
     project = Project.objects.filter(slug=slug_of(claim.job.scope)).first()
     removed = 0
     if project is not None:
@@ -143,7 +205,26 @@ def remove_import(claim: Claim, *, job_id: int) -> dict[str, Any]:
             with claim.writing(), open_ledger(project) as ledger:
                 _, deleted = unused.filter(pk__in=[pk for (pk,) in rows]).delete()
                 ledger.totals["images"] -= deleted.get("annotate.Image", 0)
+        _remove_volunteers(claim, project, job_id)
+        with claim.writing():
+            record = project.vote_imports.filter(job=job_id)
+            if record.filter(made_project=True).exists() and not project.images.exists():
+                project.delete()
+            else:
+                record.delete()
     return {"removed": removed}
+
+
+def _remove_volunteers(claim: Claim, project: Project, job_id: int) -> None:
+    """Remove those who came with the job and have no votes, unless another import may be about to give them some."""
+    job = Job.objects.get(pk=job_id)
+    running = Job.objects.filter(scope=project.scope, rollback=job.rollback, state=Job.State.RUNNING)
+    scopes = [_volunteer_scope(project, kind) for kind in Volunteer.Kind]
+    idle = Volunteer.objects.filter(scope__in=scopes, created_at__gte=job.created_at, votes=None, participations=None)
+    for rows in paced(stream_rows(idle, "pk")):
+        with claim.writing(), open_ledger(project):
+            if not running.exists():
+                idle.filter(pk__in=[pk for (pk,) in rows]).delete()
 
 
 def require_finished_imports(project: Project) -> None:

@@ -1,18 +1,16 @@
 """The two plain tables of votes: one row per vote, and one row per image with a count per class."""
 
 import re
-from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
-from functools import lru_cache
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import compress, islice
 
-from dateutil import parser as dates
+import numpy as np
 
 from annotate.core import tallies
-from annotate.importers.ballots import ABSTAIN, DROPPED, EPOCH, NO_TIME, BallotReader
+from annotate.importers.ballots import ABSTAIN, SKIPPED, BallotReader
 from annotate.importers.names import Columns
+from annotate.importers.times import NO_TIME, microseconds
 from files.errors import InputError
-from files.limits import MAX_NAME_LENGTH
 from files.tables import Table, fold
 
 TRUTH = {
@@ -23,54 +21,59 @@ TRUTH = {
 COUNT = re.compile(r"\+?([0-9]{1,6})(?:[.,]00?)?")
 
 
-def read_votes(columns: Columns, reader: BallotReader) -> Iterator[int]:
-    """Fill the reader's ballots, yielding each line's number."""
-    table, ballots = columns.table, reader.ballots
-    picked = [columns.require(role) for role in ("image", "volunteer", "label")]
-    counted_at, time_at = table.find("counted"), table.find("created_at")
-    picked += [position for position in (counted_at, time_at) if position is not None]
-    for line, cells in table.rows(picked):
+class _Rows:
+    """Some rows of a table, by column."""
+
+    def __init__(self, table: Table, lines: Sequence[int], columns: dict[str, list[str]]) -> None:
+        self._table, self._lines, self.columns = table, lines, columns
+
+    def numbers(self, role: str, translate: Callable[[str], int]) -> np.ndarray:
+        """Translate a column, each different cell once. One that the table lacks is empty."""
+        if role not in self.columns:
+            return np.full(len(self._lines), translate(""))
+        cells, numbers = self.columns[role], {}
         try:
-            label = reader.label(cells[2])
-            if label == DROPPED:
-                ballots.left_out["dropped"] += 1
-            elif (image := reader.image(cells[0])) is None:
-                ballots.left_out["skipped"] += 1
-            elif not 0 < len(cells[1]) <= MAX_NAME_LENGTH:
-                raise InputError(f"the volunteer needs a name of 1 to {MAX_NAME_LENGTH} characters.")
-            else:
-                time_us = NO_TIME if time_at is None else _microseconds(cells[-1])
-                if time_at is not None and cells[-1] and time_us == NO_TIME:
-                    ballots.left_out["times_not_read"] += 1
-                ballots.add(image, cells[1], label, counts=counted_at is None or _truth(cells[3]), time_us=time_us)
+            for cell in dict.fromkeys(cells):
+                numbers[cell] = translate(cell)
         except InputError as error:
-            raise table.error(line, str(error)) from None
-        yield line
+            raise self._table.error(self._lines[cells.index(cell)], str(error)) from None
+        return np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
+
+    def keep(self, wanted: np.ndarray) -> None:
+        if not wanted.all():
+            flags = wanted.tolist()
+            self._lines = list(compress(self._lines, flags))
+            self.columns = {role: list(compress(cells, flags)) for role, cells in self.columns.items()}
+
+
+def read_votes(columns: Columns, reader: BallotReader) -> Iterator[int]:
+    """Fill the reader's ballots, yielding the number of the line reached."""
+    table, ballots = columns.table, reader.ballots
+    places = {role: columns.require(role) for role in ("image", "volunteer", "label")}
+    places |= {role: place for role in ("counted", "created_at") if (place := table.find(role)) is not None}
+    for lines, cells in table.batches(list(places.values())):
+        rows = _Rows(table, lines, dict(zip(places, cells, strict=True)))
+        labels = rows.numbers("label", reader.label)
+        rows.keep(answered := reader.answered(labels))
+        images = rows.numbers("image", reader.image)
+        rows.keep(known := reader.known(images))
+        times = rows.numbers("created_at", microseconds)
+        if written := rows.columns.get("created_at"):
+            ballots.left_out["times_not_read"] += int(np.sum(times == NO_TIME)) - written.count("")
+        ballots.extend(
+            images=images[known],
+            volunteers=rows.numbers("volunteer", ballots.volunteer),
+            labels=labels[answered][known],
+            counts=rows.numbers("counted", _truth),
+            times_us=times,
+        )
+        yield lines[-1]
 
 
 def _truth(cell: str) -> bool:
     if cell.lower() not in TRUTH:
         raise InputError(f"`counted` is {cell!r}. Write true or false.")
     return TRUTH[cell.lower()]
-
-
-@lru_cache(maxsize=4096)
-def _microseconds(cell: str) -> int:
-    """Read a time, as UTC unless it says otherwise. One that can be read two ways, as 01/02/2024 can, is none."""
-    try:
-        moment = datetime.fromisoformat(cell.removesuffix(" UTC"))
-    except ValueError:
-        try:
-            year_first = cell[:4].isdigit()
-            # The two defaults differ in day, month and year, so a date that lacks one is not read either.
-            moment = dates.parse(cell, default=datetime(2000, 1, 1))
-            if moment != dates.parse(cell, default=datetime(2001, 2, 2), dayfirst=not year_first):
-                return NO_TIME
-        except (ValueError, OverflowError):
-            return NO_TIME
-    if not 1900 < moment.year < 3000:
-        return NO_TIME
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH) // timedelta(microseconds=1)
 
 
 def read_tallies(columns: Columns, reader: BallotReader) -> Iterator[int]:
@@ -83,12 +86,12 @@ def read_tallies(columns: Columns, reader: BallotReader) -> Iterator[int]:
             counts = [0] * (len(ballots.classes) + 1)
             for (position, label), cell in zip(labels.items(), cells, strict=True):
                 count = _count(cell, table.header[position])
-                if label == DROPPED:
+                if label < ABSTAIN:
                     ballots.left_out["dropped"] += count
                 else:
                     counts[tallies.column_of(None if label == ABSTAIN else label)] += count
             tally = tallies.encode(counts)
-            if (image := reader.image(name)) is None:
+            if (image := reader.image(name)) == SKIPPED:
                 ballots.left_out["skipped"] += sum(counts)
             elif ballots.tallies.setdefault(image, tally) != tally:
                 raise InputError(f"{name!r} has other counts in an earlier row. Keep one row per image.")

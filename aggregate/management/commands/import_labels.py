@@ -3,14 +3,16 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from aggregate.importing import import_labels
+from aggregate.importing import LabelOptions, start_label_import
 from aggregate.management.wording import describe_label_set
-from annotate.management.options import add_table_options
+from annotate.importers.wording import in_words
+from annotate.management.options import ImportCommand
 from annotate.projects import find_project
+from files import sources
 from jobs import command
 
 
-class Command(command.Command):
+class Command(ImportCommand):
     help = "Make a label set from a table (image,label), or from a folder with a subfolder per class."
 
     def arguments(self, parser: CommandParser) -> None:
@@ -18,17 +20,16 @@ class Command(command.Command):
         parser.add_argument("name", help="the label set's name")
         parser.add_argument("path", type=Path)
         parser.add_argument("--skip-unknown", action="store_true", help="leave out labels of unknown images")
-        add_table_options(parser)
 
     def perform(self, **options: Any) -> command.Result:
-        return import_labels(
+        job = start_label_import(
             find_project(options["slug"]),
-            options["name"],
-            options["path"],
-            skip_unknown=options["skip_unknown"],
-            renames=dict(options["map"]),
-            columns=options["columns"],
+            sources.from_path(options["path"], background=options["background"]),
+            LabelOptions(options["name"], options["skip_unknown"], dict(options["map"]), options["columns"]),
+            background=options["background"],
+            dry_run=options["dry_run"],
         )
+        return self.finish(job)
 
     def describe(self, result: command.Result) -> str:
-        return describe_label_set(result)
+        return in_words(describe_label_set(result), result)

@@ -1,0 +1,154 @@
+"""Joining an export's subjects to a project's images, and its chosen votes to the ballots."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from annotate.importers.ballots import DROPPED, BallotReader
+from annotate.importers.names import ImageFinder, UndecidedError
+from annotate.importers.questions import Choice, Export, storable
+from annotate.importers.times import NO_TIME
+from files.errors import InputError
+from files.folders import has_image_extension
+from files.tables import fold, tidy
+
+SUBJECT_ID = "subject_ids"  # As an image key: the export's own column, rather than a field.
+ENOUGH_MATCHES = 200
+SUBJECTS_LISTED = 1000  # Their fields are offered as image keys.
+
+
+class _Joiner:
+    def __init__(self, export: Export, finder: ImageFinder, wanted: np.ndarray) -> None:
+        self.export, self.finder, self.wanted = export, finder, wanted
+        self._claimed: dict[int, str] = {}
+
+    def subjects(self) -> Iterator[tuple[int, str, dict[str, str]]]:
+        for number, place, subject_id, fields in self.export.described(self.wanted):
+            yield number, place, {**fields, SUBJECT_ID: subject_id} if subject_id else fields
+
+    def keys(self) -> dict[str, str]:
+        """The fields that could name images, each with an example."""
+        found: dict[str, str] = {}
+        for _, _, fields in islice(self.subjects(), SUBJECTS_LISTED):
+            found = {storable(key): storable(value[:80]) for key, value in fields.items()} | found
+        return found
+
+    def find(self, key: str, value: str) -> int | None:
+        if key == SUBJECT_ID:
+            return self.finder.of_subject(value)
+        if image := self.finder.find(value):
+            return image
+        # A path may start above the folder that was imported, or lead through other folders.
+        parts = value.replace("\\", "/").split("/")
+        for start in range(1, len(parts)):
+            if image := self.finder.named("/".join(parts[start:])):
+                return image
+        return self.finder.find(parts[-1]) if len(parts) > 1 and parts[-1] else None
+
+    def claim(self, image: int, value: str) -> None:
+        """Two folders may hold the same file name, and the project only one of the two images."""
+        if ("/" in value or "\\" in value) and self._claimed.setdefault(image, value) != value:
+            raise InputError(
+                f"{self._claimed[image]!r} and {value!r} both fit one image of the project. "
+                "Import the images with their folders."
+            )
+
+    def best_key(self) -> str:
+        """The one field that matches the project's images, else the subject id, else the one with images' names."""
+        matches: dict[str, dict[int, int]] = defaultdict(dict)
+        for number, _, fields in () if self.finder.is_empty else self.subjects():
+            for key, value in fields.items():
+                with suppress(InputError):
+                    if image := self.find(key, _name(value)):
+                        matches[key][number] = image
+            if any(len(found) >= ENOUGH_MATCHES and len(set(found.values())) > 1 for found in matches.values()):
+                break
+        # A field that is the same in every subject matches at most one image, however often.
+        images = {key: len(set(found.values())) for key, found in matches.items()}
+        if images:
+            best = max(images, key=images.__getitem__)
+            keys = [
+                key
+                for key, found in matches.items()
+                if key == best
+                or (2 * images[key] > images[best] and any(matches[best].get(n, i) != i for n, i in found.items()))
+            ]
+        else:
+            examples = self.keys()
+            if SUBJECT_ID in examples:
+                return SUBJECT_ID
+            first = next(self.subjects())[2]
+            keys = [key for key, value in first.items() if has_image_extension(value)] or list(examples)
+        if len(keys) != 1:
+            request = f"It is not clear which field of {self.export.name} names the image."
+            raise UndecidedError(request, f"Choose with --image-key: {', '.join(keys)}.")
+        return keys[0]
+
+    def named_key(self, wanted: str) -> str:
+        """Zooniverse keeps the mark of a hidden field in its name, which a person may leave off."""
+        for _, _, fields in self.subjects():
+            for key in sorted(fields, key=lambda key: key != wanted):
+                if fold(wanted) in (fold(key), fold(key.lstrip("#!/"))):
+                    return key
+        request = f"Nothing in {self.export.name} has a field {wanted!r}."
+        raise UndecidedError(request, f"Give --image-key one of: {', '.join(self.keys())}.")
+
+
+def _name(value: str) -> str:
+    return tidy(storable(value))
+
+
+def read_chosen(export: Export, choice: Choice, reader: BallotReader, image_key: str, findings: dict[str, Any]) -> None:
+    """Fill the reader's ballots. Answers and images are looked up only where a chosen vote needs them."""
+    ballots = reader.ballots
+    answers, labels = list(export.answers), np.full(len(export.answers), DROPPED)
+    wanted = np.zeros(len(export.subjects), bool)
+    for replies in export.replies(choice):
+        for answer in dict.fromkeys(replies["answer"].tolist()):
+            try:
+                labels[answer] = reader.label(answers[answer])
+            except InputError as error:
+                raise InputError(f"{export.name}, {choice.question}: {error}") from None
+        wanted[replies["subject"][labels[replies["answer"]] > DROPPED]] = True
+    export.subjects.clear()  # From here on they go by their numbers, and a large export needs the memory.
+
+    images = np.zeros(len(wanted), np.int64)
+    if wanted.any():
+        joiner = _Joiner(export, reader.finder, wanted)
+        findings["image_keys"] = list(joiner.keys().items())
+        key = joiner.named_key(image_key) if image_key else joiner.best_key()
+        reader.remarks["image_key"] = storable(key)
+        for number, place, fields in joiner.subjects():
+            try:
+                images[number] = _image_of(joiner, reader, key, fields)
+            except InputError as error:
+                raise InputError(f"{place}: {error}") from None
+
+    volunteers = np.array([ballots.volunteer(person) for person in export.people], np.int32)
+    for replies in export.replies(choice):
+        replies = replies[reader.answered(labels[replies["answer"]])]
+        replies = replies[reader.known(images[replies["subject"]])]
+        ballots.left_out["times_not_read"] += int(np.sum(replies["time_us"] == NO_TIME))
+        ballots.extend(
+            images=images[replies["subject"]],
+            volunteers=volunteers[replies["person"]],
+            labels=labels[replies["answer"]],
+            counts=np.ones(len(replies)),
+            times_us=replies["time_us"],
+            # Only Zooniverse numbers its votes, and only Zooniverse has workflows.
+            origins=replies["origin"] if choice.question.workflow else [],
+        )
+
+
+def _image_of(joiner: _Joiner, reader: BallotReader, key: str, fields: dict[str, str]) -> int:
+    if not _name(fields.get(key, "")) and SUBJECT_ID in fields:
+        key = SUBJECT_ID
+    name = _name(fields.get(key, ""))
+    if image := joiner.find(key, name):
+        joiner.claim(image, name)
+        return image
+    return reader.unknown_image(name, f" The name is from {key}; --image-key picks another field.")
