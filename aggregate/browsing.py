@@ -118,9 +118,12 @@ def _by_metadata(images: QuerySet[Image], wanted: ImageFilter) -> QuerySet[Image
     if not wanted.metadata_key:
         raise InputError(_("Say which metadata field has that value."))
     # Django's own lookup takes a key such as "2019" for a position in a list.
-    if connection.vendor == "sqlite":
-        sql, key = "CAST(json_extract(metadata, %s) AS text)", f"$.{json.dumps(wanted.metadata_key)}"
-    else:
-        sql, key = "metadata ->> %s::text", wanted.metadata_key
+    key = wanted.metadata_key
+    if connection.vendor != "sqlite":
+        sql = "metadata ->> %s::text"
+    elif json.dumps(key) == f'"{key}"':
+        sql, key = "CAST(json_extract(metadata, %s) AS text)", f'$."{key}"'
+    else:  # Slower, but SQLite's paths cannot spell every character.
+        sql = "SELECT CAST(value AS text) FROM json_each(metadata) WHERE key = %s"
     found = images.alias(value=RawSQL(sql, [key], output_field=TextField()))
     return found.filter(value=wanted.metadata_value) if wanted.metadata_value else found.filter(value__isnull=False)
