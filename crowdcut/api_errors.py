@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
+from django.conf import settings
+from django.core.exceptions import PermissionDenied, RequestDataTooBig
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.views import defaults
 from django.views.decorators.csrf import csrf_exempt
@@ -19,6 +20,9 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     if isinstance(error, InputError):
         status = 409 if isinstance(error, ConflictError) else 400
         return Response({"detail": str(error), "code": error.code}, status=status)
+    if isinstance(error, RequestDataTooBig):
+        detail = f"Apart from files, a request can have up to {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes."
+        return Response({"detail": detail, "code": "too_large"}, status=413)
     if isinstance(error, Http404):
         error = exceptions.NotFound("There is nothing of that name or number here.")
     elif isinstance(error, PermissionDenied):

@@ -5,24 +5,15 @@ from typing import IO, Any
 import orjson
 from rest_framework import exceptions, parsers
 
-from files.limits import MAX_JSON_BYTES, MAX_JSON_DEPTH
-
-
-class TooLarge(exceptions.APIException):
-    status_code = 413
-    default_code = "too_large"
-    default_detail = f"A JSON body can have up to {MAX_JSON_BYTES >> 20} MB."
+from files.limits import MAX_JSON_DEPTH
 
 
 class JSONParser(parsers.JSONParser):
     """Also refuses lone surrogates, NUL and infinite numbers, which the databases cannot store."""
 
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
-        content = stream.read(MAX_JSON_BYTES + 1)
-        if len(content) > MAX_JSON_BYTES:
-            raise TooLarge
         try:
-            body = orjson.loads(content)
+            body = orjson.loads(stream.read())
         except orjson.JSONDecodeError as error:
             raise exceptions.ParseError(f"The body is not valid JSON in UTF-8: {error}.") from None
         if not isinstance(body, dict):

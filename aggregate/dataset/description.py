@@ -88,8 +88,10 @@ def croissant(label_set: LabelSet, columns: dict[str, type], *, table: str, sha2
         )
         for name, kind in columns.items()
     ]
+    # mlcroissant joins on a path only once a transform has made text of it.
+    path = {**of_picture("fullpath"), "transform": {"regex": "(.*)"}}
     joined = [
-        field("images/file", "sc:Text", of_picture("fullpath"), references={"field": {"@id": "labels/file"}}),
+        field("images/file", "sc:Text", path, references={"field": {"@id": "labels/file"}}),
         field("images/picture", "sc:ImageObject", of_picture("content")),
         *(
             field(f"images/{name}", DATA_TYPES[kind], {"field": {"@id": f"labels/{name}"}})
@@ -117,7 +119,7 @@ def croissant(label_set: LabelSet, columns: dict[str, type], *, table: str, sha2
                 "@type": "cr:FileSet",
                 "@id": "pictures",
                 "encodingFormat": ["image/png", "image/jpeg"],
-                "includes": ["*.png", "*.jpg"],
+                "includes": ["**/*.png", "**/*.jpg"],
             },
         ],
         "recordSet": [

@@ -40,7 +40,7 @@ def test_staff_train_predict_and_download_through_the_api(crowd):
     work()
     run = client.get(url).json()
     assert (run["job"]["state"], run["result"]["accuracy"], len(run["curves"])) == ("done", 1, 10)
-    assert client.get(API).json() == [run]
+    assert client.get(API).json()["results"] == [run]
     assert "crowdcut.json" in zipfile.ZipFile(io.BytesIO(client.get(f"{url}model/").getvalue())).namelist()
 
     assert client.post(f"{url}predict/").status_code == 202
