@@ -39,19 +39,15 @@ class Preview:
             bar[label] = bar.get(label, 0) + images
         return bars
 
-    def around(self, label: int, shown: Category) -> tuple[list[Sample], list[Sample]]:
-        """Return images that only just get the label, and images that only just miss it.
-
-        Each comes with its percentage of votes for `shown`.
-        """
+    def around(self, label: int) -> tuple[list[Sample], list[Sample]]:
+        """Return images that only just get the label, and images that only just miss it, with their votes for it."""
         category = list(self.rule.minimums)[label]
         support = percentages(self.census.counts, category.members)
         inside = self.labels == label
         order = np.argsort(support, kind="stable")
-        return self._samples(order[inside[order]], shown), self._samples(order[~inside[order]][::-1], shown)
+        return self._samples(order[inside[order]], support), self._samples(order[~inside[order]][::-1], support)
 
-    def _samples(self, nearest_first: np.ndarray, shown: Category) -> list[Sample]:
-        percents = percentages(self.census.counts, shown.members)
+    def _samples(self, nearest_first: np.ndarray, percents: np.ndarray) -> list[Sample]:
         images = ready_images(self.rule.project, self.rule.min_votes).order_by("rank")
         samples: list[Sample] = []
         for index in nearest_first[:SAMPLE_IMAGES]:

@@ -38,11 +38,27 @@ def answer(
             parsed = parse_labels(project, labels, images=len(task.image_ids))
             if any(not 0 <= position < len(parsed) for position in unseen):
                 raise InputError(f"`unseen` takes positions from 0 to {len(parsed) - 1}.")
+            if task.state == Task.State.LAPSED:
+                _resume(ledger, participation, task)
             pairs = enumerate(zip(task.image_ids, parsed, strict=True))
             _store(ledger, participation, task, dict(pair for position, pair in pairs if position not in unseen))
         handout = hand_out(ledger, participation, ahead=ahead)
     handout.counted, handout.feedback = task.counted, task.feedback
     return handout
+
+
+def _resume(ledger: Ledger, participation: Participation, task: Task) -> None:
+    """The volunteer is back from a long break, and their page still has the lapsed task and the one after it."""
+    held = held_tasks(participation)
+    if held:
+        release(ledger, [other for other in held if not set(task.leased_ids).isdisjoint(other.image_ids)])
+        return
+    lapsed = participation.tasks.filter(state=Task.State.LAPSED, handed_at__gt=task.handed_at)
+    if following := lapsed.order_by("handed_at").first():
+        voted = Vote.objects.filter(image__in=following.leased_ids, volunteer=participation.volunteer_id)
+        if set(task.leased_ids).isdisjoint(following.image_ids) and not voted.exists():
+            following.state = Task.State.HELD
+            hold(ledger, following)
 
 
 def _store(ledger: Ledger, participation: Participation, task: Task, seen: dict[int, int | None]) -> None:

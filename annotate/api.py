@@ -64,6 +64,7 @@ class NextOutput(Serializer):
     task = TaskOutput(allow_null=True)
     ahead = TaskOutput(allow_null=True, required=False)
     retry_after = serializers.IntegerField(required=False, help_text="Seconds; others' leases stand in the way.")
+    closed = serializers.BooleanField(required=False, help_text="The project is not live, and hands out no task.")
     votes = serializers.IntegerField(help_text="How many images the volunteer has labelled in the project.")
 
 
@@ -113,6 +114,8 @@ class VolunteerView(APIView):
         body = reply_for([(task.pk, task.image_ids) for task in handout.tasks], ahead=ahead)
         if handout.retry_after_s:
             body["retry_after"] = handout.retry_after_s
+        if self.project.status != Project.Status.LIVE:
+            body["closed"] = True
         if handout.feedback:
             body["feedback"] = handout.feedback
         return Response({**more, **body, "votes": handout.votes})

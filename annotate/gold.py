@@ -5,27 +5,30 @@ While an image is gold it gathers no votes, since the feedback would tell volunt
 
 import math
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from django.utils import timezone
 
 from annotate.classes import name_of
-from annotate.ledger import open_ledger
-from annotate.models import Gold, GoldAnswer, Image, Participation, Project, ProjectQueue, Task
+from annotate.ledger import Ledger, open_ledger
+from annotate.models import Gold, GoldAnswer, Image, Participation, Project, ProjectQueue, Task, Vote
+from annotate.record import stamp
 from files.errors import InputError
+from files.output import batched
 from jobs.database import select_rows
 
 # (answers given so far, the share of tasks that hold gold until then)
 SCHEDULE = ((10, 0.4), (30, 0.2), (math.inf, 0.07))
 CELLS_PER_GOLD_IMAGE = 12
 MAX_GOLD_IMAGES = 20_000
+DRAW_A_PART = "Draw a balanced sample of the set, on the Label sets page or with make_labels --sample, and use that."
 
 
 def set_gold(project: Project, right_classes: Mapping[int, Sequence[int]]) -> int:
     """Replace the project's gold with {image id: the classes that are right}. Returns how many have pixels."""
     if len(right_classes) > MAX_GOLD_IMAGES:
-        raise InputError(f"Gold can have up to {MAX_GOLD_IMAGES:,} images. Draw a part with `make_labels --sample`.")
+        raise InputError(f"Gold can have up to {MAX_GOLD_IMAGES:,} images. {DRAW_A_PART}")
     rows = select_rows(Image, ("id", "file"), "id", right_classes, project_id=project.pk)
     image_ids = [image_id for image_id, file in rows if file]
     if right_classes and not image_ids:
@@ -33,17 +36,16 @@ def set_gold(project: Project, right_classes: Mapping[int, Sequence[int]]) -> in
     random.shuffle(image_ids)
     with open_ledger(project) as ledger:
         had_work = ledger.totals["open"]
-        for entry in ledger.entries(list(project.gold.values_list("image", flat=True))):
+        former = set(project.gold.values_list("image", flat=True))
+        for entry in ledger.entries(former):
             entry.withheld = ""
         image_ids = [entry.id for entry in ledger.entries(image_ids) if not entry.withheld]
         for entry in ledger.entries(image_ids):
             entry.withheld = Image.Withheld.GOLD
         ledger.save_images()
         if had_work and not ledger.totals["open"]:
-            raise InputError(
-                "Every open image would be gold, and gold gathers no votes. "
-                "Draw a part of the label set with `make_labels --sample`, and make that the gold."
-            )
+            raise InputError(f"Every open image would be gold, and gold gathers no votes. {DRAW_A_PART}")
+        _keep_from_those_who_were_told(ledger, former.difference(image_ids))
         project.gold.all().delete()
         Gold.objects.bulk_create(
             Gold(project=project, image_id=image_id, position=position, classes=list(right_classes[image_id]))
@@ -51,6 +53,14 @@ def set_gold(project: Project, right_classes: Mapping[int, Sequence[int]]) -> in
         )
         ProjectQueue.objects.filter(project=project).update(gold_images=len(image_ids))
     return len(image_ids)
+
+
+def _keep_from_those_who_were_told(ledger: Ledger, image_ids: Collection[int]) -> None:
+    """Former gold gathers votes again, but not from volunteers who have had its feedback."""
+    now = stamp(timezone.now())
+    for batch in batched(image_ids, 500):
+        told = GoldAnswer.objects.filter(image__in=batch).values_list("image", "participation__volunteer").distinct()
+        ledger.votes.add([(image, volunteer, None, Vote.Status.UNSEEN.value, now) for image, volunteer in told])
 
 
 def count_for_task(participation: Participation, *, size: int, gold_images: int) -> int:

@@ -14,6 +14,8 @@ from jobs.database import paced, select_rows
 from people.models import User, Volunteer
 from people.volunteers import GUEST_SESSION_KEY, guest_of, volunteer_of_account
 
+# The labelling page looks under this pseudonym for answers that were never sent.
+FORMER_GUEST_KEY = "former_guest"
 # Sent with `guest` and `account`, both volunteers, for the apps that keep more of a guest's things.
 guest_merged = Signal()
 
@@ -22,6 +24,7 @@ def adopt_guest(request: HttpRequest, user: User, **kwargs: Any) -> None:
     """Runs at each sign-in."""
     if guest := guest_of(request):
         merge_guest(guest, volunteer_of_account(user))
+        request.session[FORMER_GUEST_KEY] = guest.pseudonym
     request.session.pop(GUEST_SESSION_KEY, None)
 
 

@@ -30,8 +30,9 @@ class Preset:
     title: str
     # Arguments for `create_project`.
     options: Mapping[str, Any]
-    # The paper's (X, Y), at which the cut-off page starts.
+    # The paper's (X, Y) and its minimum percentage per class, at which the cut-off page starts.
     cutoffs: tuple[int, int]
+    minimums: tuple[int, ...]
 
 
 def find_preset(name: str) -> Preset:

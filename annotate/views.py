@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
 from annotate.access import find_visible, may_vote, visible_projects
+from annotate.merging import FORMER_GUEST_KEY
 from annotate.models import Project
 from people.volunteers import pseudonym_of
 
@@ -45,6 +46,7 @@ def labelling_page(request: HttpRequest, project: Project, *, api: str, marks: b
         "stretch": project.stretch,
         "project": project.slug,
         "volunteer": pseudonym_of(request),
+        "former_guest": request.session.get(FORMER_GUEST_KEY),
         "marks": marks,
     }
     return render(request, "annotate/label.html", {"project": project, "config": config, **context})

@@ -3,6 +3,7 @@ from annotate.projects import Preset
 CREDO = Preset(
     title="Phone-camera hits (CREDO)",
     cutoffs=(80, 0),
+    minimums=(80, 80, 80, 100),
     options={
         "kind": "tag",
         "classes": ["spot", "track", "worm", "artefact"],

@@ -5,10 +5,10 @@ from django.utils.translation import gettext as _
 
 from files.errors import ConflictError
 from jobs.database import write_transaction
-from people.models import User
+from people.models import Team, User
 from people.signals import account_deleting
 from people.site import admins_with_password, people_locked
-from people.teams import leave_team
+from people.teams import leave_team, renew_join_link
 
 
 def is_last_admin(user: User) -> bool:
@@ -27,6 +27,8 @@ def _keep_an_admin(user: User) -> None:
 def set_admin(user: User, *, is_admin: bool) -> None:
     if not is_admin:
         _keep_an_admin(user)
+    elif team := Team.objects.filter(coordinator=user, coordinator__is_staff=False).first():
+        renew_join_link(team)  # An admin's link lets newcomers sign up, and the old one must not gain that power.
     User.objects.filter(pk=user.pk).update(is_staff=is_admin)
 
 

@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 from allauth.account import forms as allauth_forms
@@ -61,6 +62,13 @@ class SignUpForm(Form, allauth_forms.SignupForm):
         self.fields["username"].validators = [
             RegexValidator(r"\A[\w.-]{1,30}\Z", _("Use up to 30 letters, digits, dots, hyphens and underscores."))
         ]
+
+    def clean_username(self) -> str:
+        name = self.cleaned_data["username"] = User.normalize_username(self.cleaned_data["username"])
+        # Other lookups on SQLite ignore case only in ASCII.
+        if not name.isascii() and User.objects.filter(username__iregex=f"^{re.escape(name)}$").exists():
+            raise get_adapter().validation_error("username_taken")
+        return super().clean_username()
 
 
 class ChangePasswordForm(Form, allauth_forms.ChangePasswordForm):

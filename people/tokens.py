@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from files.errors import InputError
 from jobs.database import write_transaction
+from people.accounts import set_admin
 from people.models import Token, User
 
 MOST_TOKENS = 20
@@ -38,8 +39,12 @@ def create_tokens(names: list[str], *, staff: bool = False) -> dict[str, str]:
     for name in dict.fromkeys(names):
         user = User.objects.filter(username__iexact=name).first() or _new_account(name)
         if staff and not user.is_staff:
-            user.is_staff = True
-            user.save(update_fields=["is_staff"])
+            if user.self_registered:
+                raise InputError(
+                    f"Somebody has signed up as {user.username}. Choose another name, "
+                    "or make them an admin on the People page first."
+                )
+            set_admin(user, is_admin=True)
         keys[name] = issue_token(user)
     return keys
 

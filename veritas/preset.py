@@ -3,6 +3,7 @@ from annotate.projects import Preset
 MUON = Preset(
     title="Muon rings (Muon Hunters 2)",
     cutoffs=(20, 0),
+    minimums=(20, 100),
     options={
         "kind": "grid",
         "classes": ["muon", "non-muon"],

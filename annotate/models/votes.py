@@ -15,7 +15,7 @@ class Vote(models.Model):
         UNDONE = 2
         REPEAT = 3  # The same person, as a guest or signed in, had voted on it earlier.
         UNCOUNTED = 4  # The imported file said that it did not count.
-        UNSEEN = 5  # No vote: the image did not load. The row keeps it from coming back to this volunteer.
+        UNSEEN = 5  # No vote. It keeps from this volunteer an image that did not load, or that they had as gold.
         EXCLUDED = 6  # Its volunteer is.
 
     STANDING = (Status.COUNTED, Status.LATE, Status.EXCLUDED)

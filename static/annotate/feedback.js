@@ -22,7 +22,9 @@ function item(picture, given, { label, correct }) {
 export function showFeedback(task, labels, feedback) {
   const mistakesFirst = feedback.toSorted((a, b) => a.correct - b.correct);
   const items = () => mistakesFirst.map((one) => item(task?.pictures[one.index], labels[one.index], one));
-  const score = text("score", { right: feedback.filter(({ correct }) => correct).length, count: feedback.length });
+  const figures = { right: feedback.filter(({ correct }) => correct).length, count: feedback.length };
+  const score = text("score", figures);
+  byId("feedback-review").textContent = text("review", figures);
   byId("feedback-score").textContent = score;
   panel.querySelector("ul").replaceChildren(...items());
   panel.hidden = false;

@@ -57,7 +57,7 @@ function render() {
   byId("counts").textContent = summarise(labels());
   byId("enlarged-title").textContent = describe(cursor);
   showClass(byId("enlarged-mark"), cursor);
-  byId("enlarged-mark").textContent = text("mark-as", { name: classes[markedClass()] });
+  byId("enlarged-mark").textContent = text(marks().includes(cursor) ? "marked-as" : "mark-as", { name: classes[markedClass()] });
   storage.write(DRAFT_KEY, { task: task.id, ...task.draft });
 }
 
@@ -136,7 +136,12 @@ export function createView(answer, isShowing) {
   byId("majority").onpointerup = whileShowing(() => setTimeout(() => cells[cursor].focus()));
 
   const send = whileShowing((event) => answer(labels(), event));
-  const sendAll = (name) => whileShowing((event) => answer(task.pictures.map(() => name), event));
+  const sendAll = (name) =>
+    whileShowing((event) => {
+      // A clicked button keeps the focus unseen, and would take the Enter that is meant for "Send".
+      if (event.detail) cells[cursor].focus({ preventScroll: true });
+      answer(task.pictures.map(() => name), event);
+    });
   const move = (step) => () => moveTo(cursor + step);
   byId("send").onclick = send;
   byId("all").onclick = sendAll(classes[0]);

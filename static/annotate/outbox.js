@@ -4,7 +4,15 @@
 import { config } from "./page.js";
 import * as storage from "./storage.js";
 
-const PREFIX = `crowdcut:outbox:${config.volunteer}:${config.api}:`;
+const prefixOf = (volunteer) => `crowdcut:outbox:${volunteer}:${config.api}:`;
+const PREFIX = prefixOf(config.volunteer);
+
+// What this person left unsent as a guest, before they signed in. Those tasks are the account's now.
+for (const oldKey of config.former_guest ? storage.keysUnder(prefixOf(config.former_guest)) : []) {
+  const key = oldKey.replace(prefixOf(config.former_guest), PREFIX);
+  storage.write(key, { ...storage.read(oldKey), key });
+  storage.remove(oldKey);
+}
 
 export function entries() {
   const stored = storage.keysUnder(PREFIX).map(storage.read);

@@ -22,7 +22,7 @@ export class Session {
   last = null;
   /** Why the latest request failed, until one succeeds. */
   trouble = null;
-  /** "waiting" or "finished" while the server has no task to give. */
+  /** "waiting", "closed" or "finished" while the server has no task to give. */
   idle = null;
   votes = null;
 
@@ -172,7 +172,7 @@ export class Session {
 
     this.idle = null;
     if (this.current || unsent.length) return;
-    this.idle = reply.retry_after ? "waiting" : "finished";
+    this.idle = reply.retry_after ? "waiting" : reply.closed ? "closed" : "finished";
     // A lease usually ends with an answer, long before it would expire.
     if (reply.retry_after) this.#refreshIn(Math.min(reply.retry_after, SLOWEST_RETRY_S));
   }

@@ -25,7 +25,7 @@ export function remark(sentence) {
   remarkTimer = setTimeout(() => (element.hidden = true), REMARK_MS);
 }
 
-/** `state` is "task", "loading", "stalled", "waiting" or "finished". */
+/** `state` is "task", "loading", "stalled", "waiting", "closed" or "finished". */
 export function showStatus(state, { votes, trouble, last }) {
   byId("label").dataset.state = state;
   for (const panel of document.querySelectorAll("[data-when]")) panel.hidden = panel.dataset.when !== state;

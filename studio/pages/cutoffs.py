@@ -66,7 +66,8 @@ class AgreementForm(RuleForm):
     def __init__(self, project: Project, data: dict[str, Any]) -> None:
         self.names = {f"minimum_{place}": each.name for place, each in enumerate(named_categories(project))}
         usual = dict.fromkeys(list(self.names)[: len(project.classes)], USUAL_MINIMUM)
-        super().__init__(project, usual | data)
+        papers = zip(usual, find_preset(project.preset).minimums if project.preset else (), strict=False)
+        super().__init__(project, usual | dict(papers) | data)
         for field, name in self.names.items():
             self.fields[field] = forms.IntegerField(label=name, required=False, min_value=1, max_value=100)
 
@@ -125,18 +126,15 @@ def _preview(rule: Rule, *, per_class: bool) -> dict[str, Any]:
         }
         for label, name in names.items()
     ]
-    sides = [
-        (category, shown := category if per_class else categories[0], *preview.around(label, shown))
-        for label, category in enumerate(categories[:MAX_GALLERIES])
-    ]
+    sides = [(category, *preview.around(label)) for label, category in enumerate(categories[:MAX_GALLERIES])]
     urls = data_urls(sample.image_id for *_, inside, outside in sides for sample in inside + outside)
 
     def pictures(samples: list[Sample]) -> list[tuple[Sample, str]]:
         return [(sample, urls[sample.image_id]) for sample in samples if sample.image_id in urls]
 
     edges = [
-        {"name": category.name, "shown": shown.name, "inside": pictures(inside), "outside": pictures(outside)}
-        for category, shown, inside, outside in sides
+        {"name": category.name, "inside": pictures(inside), "outside": pictures(outside)}
+        for category, inside, outside in sides
     ]
     bars = [] if per_class else _bars(preview, categories[0])
     return {"considered": considered, "counts": counts, "edges": edges, "bars": bars}

@@ -57,7 +57,7 @@ def label(request: HttpRequest, project: Project, sample_id: int) -> HttpRespons
         return redirect(back_url)
     api = reverse("api-expert-next", args=[project.slug, sample.pk]).removesuffix("next/")
     heading = _("Expert sample: %(name)s") % {"name": sample.name}
-    return labelling_page(request, project, api=api, marks=False, heading=heading, back_url=back_url)
+    return labelling_page(request, project, api=api, marks=False, expert=True, heading=heading, back_url=back_url)
 
 
 @require_POST

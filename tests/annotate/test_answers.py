@@ -219,7 +219,7 @@ def test_a_paused_project_takes_the_answers_that_are_out_and_hands_out_no_more(m
     task = voter.next()
     Project.objects.update(status="paused")
 
-    assert voter.answer(task) == {"counted": 1, "task": None, "votes": 1}
+    assert voter.answer(task) == {"counted": 1, "task": None, "closed": True, "votes": 1}
 
 
 def test_a_guests_votes_follow_them_and_the_earlier_vote_stands(make_project):
@@ -239,4 +239,18 @@ def test_a_guests_votes_follow_them_and_the_earlier_vote_stands(make_project):
     assert set(project.votes.values_list("volunteer__user", flat=True)) == {user.pk}
     assert account.next() is None
     assert len(Voter(project, "v2").answer_all()) == 3
+    assert_consistent(project)
+
+
+def test_after_a_long_break_the_task_that_was_loaded_ahead_is_not_dealt_again(make_project):
+    project = make_project(12, grid=(2, 2))
+    rested = Voter(project, "v1")
+    before = rested.ask("next", ahead=True)
+    let_leases_run_out()
+    Voter(project, "v2").next()
+
+    reply = rested.answer(before["task"], ahead=True)
+
+    assert reply["task"] == before["ahead"]
+    assert [rested.answer(reply[key])["counted"] for key in ("task", "ahead")] == [4, 4]
     assert_consistent(project)

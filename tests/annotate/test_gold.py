@@ -72,7 +72,8 @@ def test_an_answer_to_a_single_gold_image_cannot_be_undone(make_project, always_
     assert voter.post("undo", task=task["id"]).status_code == 409
 
 
-def test_gold_cannot_take_all_the_work_and_returns_to_the_queue_when_dropped(make_project):
+def test_gold_cannot_take_all_the_work_and_returns_to_the_queue_when_dropped(make_project, monkeypatch):
+    monkeypatch.setattr(gold, "SCHEDULE", ((float("inf"), 0),))
     project = make_project(4)
     with pytest.raises(InputError, match="Every open image would be gold"):
         make_gold(project, 4)
@@ -83,3 +84,16 @@ def test_gold_cannot_take_all_the_work_and_returns_to_the_queue_when_dropped(mak
     gold.set_gold(project, {})
 
     assert len(voter.answer_all()) == 2
+
+
+def test_former_gold_goes_only_to_those_who_were_not_told_its_class(make_project, always_gold):
+    project = make_project(2)
+    make_gold(project, 1)
+    told = Voter(project, "v1")
+    assert "feedback" in told.ask("answers", task=(task := told.next())["id"], labels=["cat"])
+    project.tasks.filter(state="held").delete()
+
+    gold.set_gold(project, {})
+
+    assert task["images"] not in [answered["images"] for answered in told.answer_all()]
+    assert len(Voter(project, "v2").answer_all()) == 2

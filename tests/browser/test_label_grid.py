@@ -139,3 +139,15 @@ def test_a_swipe_scrolls_and_marks_nothing(open_page):
     labelling.page.wait_for_function("() => scrollY > 0")
     assert labelling.shown_classes == classes(OTHER)
     expect(labelling.page.get_by_role("dialog")).to_have_count(0)
+
+
+def test_enter_after_a_click_on_all_sends_what_the_next_grid_shows(open_page):
+    project = grid_project(72)
+    labelling = start_labelling(open_page, "desktop", project)
+    labelling.answer("All muon")
+    second = labelling.task_id
+
+    labelling.answer_by_key("Enter")
+
+    labelling.wait_until_sent()
+    assert votes_on(project, second) == classes(OTHER)

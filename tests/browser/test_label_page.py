@@ -44,7 +44,7 @@ def test_feedback_on_a_grid_shows_its_gold_and_moves_nothing(open_page, size, ma
     assert [landmark.bounding_box() for landmark in landmarks] == places
     expect(page.locator(".cell:focus")).to_have_count(1)
     assert_accessible(page)
-    labelling.press(labelling.button("Review"))
+    labelling.press(labelling.page.get_by_role("button", name="Review"))
     expect(page.get_by_role("dialog").locator("canvas")).to_have_count(3)
 
 

@@ -74,11 +74,11 @@ def test_crossed_cutoffs_and_an_empty_class_say_what_to_do(page, project):
 def test_each_class_can_have_its_own_minimum(page, assert_accessible):
     page.goto(STUDIO + "cutoffs/")
     page.get_by_role("link", name="Set a minimum for each class").click()
-    expect_counts(page, 2, 32, 0)
+    expect_counts(page, 6, 20, 8)
 
-    page.get_by_label("non-muon").fill("100")
+    page.get_by_label("non-muon").fill("80")
 
-    expect_counts(page, 2, 20, 12)
+    expect_counts(page, 2, 28, 4)
     assert_accessible(page)
 
 
@@ -93,7 +93,7 @@ def test_an_expert_labels_a_sample_per_percentage_and_casts_no_vote(page, projec
     grid.mark(0, 1)
     grid.send()
     grid.wait_until_sent()
-    page.goto(STUDIO + "experts/")
+    page.get_by_role("link", name="Go to the samples").click()
     assert_accessible(page)
     page.get_by_role("button", name="Freeze the label set").click()
 
