@@ -1,4 +1,4 @@
-"""The one place that changes an image's tally, leases, retirement and place in the queue.
+"""The one place that changes an image's tally, leases, verdict, retirement and place in the queue.
 
 Everyone at work in a project meets on the same few images at the front of its queue, so locks on those rows
 would put them in line anyway. One lock per project does that with no risk of deadlock, on either database.
@@ -13,6 +13,7 @@ from operator import attrgetter
 from django.db import connection
 
 from annotate.core import tallies
+from annotate.judging import Judge
 from annotate.models import Image, Project, ProjectQueue, Vote
 from annotate.record import Record, read_votes
 from jobs.database import select_rows, update_rows, write_transaction
@@ -56,11 +57,12 @@ class Ledger:
         lock = " FOR NO KEY UPDATE" if connection.features.has_select_for_no_key_update else ""
         with connection.cursor() as cursor:
             cursor.execute(
-                f"SELECT votes_needed, gold_images, last_turn, last_change, {', '.join(TOTALS)} FROM annotate_project "
-                f"JOIN annotate_projectqueue ON project_id = id WHERE id = %s{lock}",
+                f"SELECT retirement, votes_needed, gold_images, last_turn, last_change, {', '.join(TOTALS)} "
+                f"FROM annotate_project JOIN annotate_projectqueue ON project_id = id WHERE id = %s{lock}",
                 [project.pk],
             )
-            self.votes_needed, self.gold_images, *self._queue = cursor.fetchone()
+            rule, self.votes_needed, self.gold_images, *self._queue = cursor.fetchone()
+        self.judge = Judge(project.pk) if rule == Project.Retirement.ADAPTIVE else None
         self.last_turn, last_change, *totals = self._queue
         self.votes = Record(project, last_change)
         self.totals = Counter(dict(zip(TOTALS, totals, strict=True)))
@@ -69,6 +71,8 @@ class Ledger:
     def read(self, image_ids: Collection[int]) -> list[Entry]:
         """Return the images as the database has them, only to look at."""
         columns = ("id", "tally", "leases", "retired", "withheld", "available", "turn", "rank", "file")
+        if self.judge:
+            self.judge.load(image_ids)
         return [Entry(*row) for row in select_rows(Image, columns, "id", image_ids)]
 
     def entries(self, image_ids: Collection[int]) -> list[Entry]:
@@ -79,25 +83,45 @@ class Ledger:
         return [self._entries[image_id] for image_id in image_ids]
 
     def needs_votes(self, entry: Entry) -> bool:
-        return entry.counted < self.votes_needed
+        return entry.counted < self._needed(entry)
 
     def has_room(self, entry: Entry) -> bool:
-        return entry.can_be_shown and entry.counted + entry.leases < self.votes_needed
+        return entry.can_be_shown and entry.counted + entry.leases < self._needed(entry)
+
+    def _needed(self, entry: Entry) -> int:
+        if self.judge and (ruling := self.judge.ruling(entry.id, entry.tally)):
+            return min(ruling.needed, self.votes_needed)
+        return self.votes_needed
 
     def recount(self, image_ids: Collection[int]) -> None:
         """Rebuild tallies from the votes. An image that falls short uses its late votes before it reopens."""
         counted, late = read_votes(image_ids)
-        promoted = []
-        for entry in self.entries(image_ids):
+        entries = self.entries(list(counted))
+        for entry in entries:
             entry.tally, entry.offer_again = counted[entry.id], True
-            for vote_id, label in late.get(entry.id, []):
-                if self.needs_votes(entry):
-                    entry.tally = tallies.add_vote(entry.tally, label)
-                    promoted.append(vote_id)
-        self.votes.set_status(promoted, Vote.Status.COUNTED)
+        while entries:  # One vote an image at a time, since each may be the one that settles it.
+            self._judge_changed(entries)
+            entries = [entry for entry in entries if late.get(entry.id) and self.needs_votes(entry)]
+            promoted = [late[entry.id].pop(0) for entry in entries]
+            for entry, (_, label) in zip(entries, promoted, strict=True):
+                entry.tally = tallies.add_vote(entry.tally, label)
+            self.votes.set_status([vote_id for vote_id, _ in promoted], Vote.Status.COUNTED)
+
+    def reconsider(self, image_ids: Collection[int]) -> None:
+        """Judge those of the images that are open by today's weights."""
+        if self.judge:
+            self.judge.decide({entry.id: entry.tally for entry in self.entries(image_ids) if self.needs_votes(entry)})
+
+    def _judge_changed(self, entries: list[Entry]) -> None:
+        if judge := self.judge:
+            judge.decide({entry.id: entry.tally for entry in entries if not judge.ruling(entry.id, entry.tally)})
 
     def save_images(self) -> None:
         entries = sorted(self._entries.values(), key=attrgetter("rank"))
+        if self.judge:
+            self._judge_changed(entries)
+            # An imported vote can unsettle a retired image, which may have late votes to use.
+            self.recount([entry.id for entry in entries if entry.retired and self.needs_votes(entry)])
         for entry in entries:
             available = self.has_room(entry)
             if not available:

@@ -1,4 +1,8 @@
-"""Checks that tallies and states agree with the votes and tasks, which are the record."""
+"""Checks that tallies and states agree with the votes and tasks, which are the record.
+
+The weights that the adaptive rule used are replaced at each fit, so its verdicts are part of the record too. An
+image may be retired early only by a verdict on exactly the votes that it has, under terms as strict as today's.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -47,7 +51,7 @@ def _check(ledger: Ledger, image_ids: list[int]) -> dict[int, str]:
     recorded, late = read_votes(image_ids)
     leases = _leases(ledger.project)
     stored = {row[0]: row[1:] for row in select_rows(Image, ("id", "name", "counted", "retired"), "id", image_ids)}
-    problems = {}
+    judge, problems = ledger.judge, {}
     for entry in ledger.read(image_ids):
         name, counted, retired = stored[entry.id]
         right = replace(entry, tally=recorded[entry.id], leases=leases[entry.id])
@@ -55,6 +59,7 @@ def _check(ledger: Ledger, image_ids: list[int]) -> dict[int, str]:
             "its tally differs from its votes": (entry.tally, counted) != (right.tally, right.counted),
             "its leases differ from the tasks that are out": entry.leases != right.leases,
             "its state does not follow from its votes": retired == ledger.needs_votes(right),
+            "it has no verdict on its votes": judge and right.tally and not judge.ruling(entry.id, right.tally),
             "it is wrongly in or out of the queue": entry.available != ledger.has_room(right),
             "it is open, but has late votes": entry.id in late and ledger.needs_votes(right),
         }

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from django.db.models import Count, F, Q
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from annotate.core import tallies
 from annotate.ledger import open_ledger
-from annotate.models import Project
+from annotate.models import Image, Project, Verdict
 from annotate.projects import check_project
 from jobs.database import paced, stream_rows
 from jobs.models import Job
@@ -15,7 +15,11 @@ from jobs.services import create_job
 
 
 def effect_of(project: Project, votes_needed: int) -> dict[str, int]:
-    """Say how many images would reopen and retire. Late votes may keep a few of the first retired."""
+    """Say how many images would reopen and retire.
+
+    Late votes may keep a few of the first retired. The adaptive rule keeps those that are still sure enough, and
+    may retire more of the second.
+    """
     if votes_needed > project.votes_needed:
         by_tally = project.images.filter(retired=True).values_list("tally").annotate(Count("pk")).order_by()
         return {"reopen": sum(images for tally, images in by_tally if tallies.total(tally) < votes_needed), "retire": 0}
@@ -28,23 +32,33 @@ def change_votes_needed(project: Project, votes_needed: int, *, background: bool
     check_project(project)
     with open_ledger(project):
         project.save(update_fields=["votes_needed"])
-        title = f"Recount for {votes_needed} votes an image"
-        return create_job(
-            recount_project, {"project_id": project.pk}, title=title, scope=project.scope, background=background
-        )
+        return start_recount(project, f"Recount for {votes_needed} votes an image", background=background)
+
+
+def start_recount(project: Project, title: str, *, background: bool) -> Job:
+    arguments = {"project_id": project.pk}
+    return create_job(recount_project, arguments, title=title, scope=project.scope, background=background)
 
 
 def recount_project(claim: Claim, *, project_id: int) -> dict[str, Any]:
     project = Project.objects.get(pk=project_id)
-    needed = project.votes_needed
-    full, has_room = Q(counted__gte=needed), Q(counted__lt=needed - F("leases"))
-    waiting = Q(available=False, withheld="") & ~Q(file="")
-    stale = project.images.filter(
-        (Q(retired=False) & full) | (Q(retired=True) & ~full) | (Q(available=True) & ~has_room) | (waiting & has_room)
-    )
-    recounted = 0
+    stale, recounted = _maybe_stale(project), 0
     for rows in paced(claim.track(stream_rows(stale, "name", "pk"), "Recounting images", stale.count(), every=1000)):
+        image_ids = [image_id for _, image_id in rows]
         with claim.writing(), open_ledger(project) as ledger:
-            ledger.recount([image_id for _, image_id in rows])
+            ledger.recount(image_ids)
+            ledger.reconsider(image_ids)
         recounted += len(rows)
     return {"recounted": recounted}
+
+
+def _maybe_stale(project: Project) -> QuerySet[Image]:
+    needed = project.votes_needed
+    full, has_room = Q(counted__gte=needed), Q(counted__lt=needed - F("leases"))
+    if project.is_adaptive:
+        judged = Exists(Verdict.objects.filter(image=OuterRef("pk"), tally=OuterRef("tally")))
+        return project.images.filter(Q(counted__gt=0) | Q(leases__gt=0)).exclude(full & Q(retired=True) & judged)
+    waiting = Q(available=False, withheld="") & ~Q(file="")
+    return project.images.filter(
+        (Q(retired=False) & full) | (Q(retired=True) & ~full) | (Q(available=True) & ~has_room) | (waiting & has_room)
+    )

@@ -28,6 +28,10 @@ class Project(models.Model):
         ARCHIVED = "archived", _("Archived")
         DELETING = "deleting", _("Being deleted")  # Nobody can reach it any more.
 
+    class Retirement(models.TextChoices):
+        FIXED = "fixed", _("Fixed")
+        ADAPTIVE = "adaptive", _("Adaptive")
+
     slug = models.SlugField(max_length=60, unique=True)
     title = models.CharField(max_length=200)
     question = models.CharField(max_length=300)
@@ -44,7 +48,10 @@ class Project(models.Model):
     classes_in_order = models.BooleanField(default=True)
     # {name: [positions in `classes`]}
     groups = models.JSONField(default=dict, blank=True)
-    votes_needed = models.PositiveIntegerField()
+    votes_needed = models.PositiveIntegerField()  # Under the adaptive rule, at most.
+    retirement = models.CharField(max_length=10, choices=Retirement, default=Retirement.FIXED)
+    # The cut-off that the adaptive rule protects, as {"members", "percent"}. Empty for none, null for the preset's.
+    protected = models.JSONField(null=True, blank=True)
 
     symmetric = models.BooleanField(default=False)  # Flips and turns keep an image's class.
     stretch = models.BooleanField(default=False)  # The images are dim, so pages stretch their contrast.
@@ -62,6 +69,10 @@ class Project(models.Model):
     @property
     def scope(self) -> str:
         return scope_of(self.slug)
+
+    @property
+    def is_adaptive(self) -> bool:
+        return self.retirement == self.Retirement.ADAPTIVE
 
     @property
     def task_size(self) -> int:

@@ -5,15 +5,19 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from annotate.management.options import comma_list, pair
+from annotate.management.protecting import add_protect_option
 from annotate.models import Project
 from annotate.projects import create_from_preset, create_project
+from annotate.retirement import protect
 from files.errors import InputError
 from jobs import command
+from jobs.database import write_transaction
 
 FIELDS = (
     "kind",
     "classes",
     "votes_needed",
+    "retirement",
     "grid",
     "title",
     "question",
@@ -49,7 +53,13 @@ class Command(command.Command):
         )
         add("--group", action="append", type=pair, metavar="G=A,B", help="name a set of classes")
         add("--grid", type=grid_shape, metavar="RxC", help="default: 6x6")
-        add("--retire", choices=["fixed"], default="fixed", help="the retirement rule")
+        add(
+            "--retire",
+            dest="retirement",
+            choices=Project.Retirement.values,
+            help="adaptive retires an image once its label is sure enough, after --votes at most (default: fixed)",
+        )
+        add_protect_option(parser, default="the preset's")
         add("--title")
         add("--question", help="what volunteers are asked")
         add("--guests", action="store_const", const=True, help="let visitors vote without an account")
@@ -61,22 +71,27 @@ class Command(command.Command):
         given = {name: options[name] for name in FIELDS if options[name] is not None}
         if options["group"]:
             given["groups"] = {name: comma_list(members) for name, members in options["group"]}
-        if options["preset"]:
-            project = create_from_preset(options["slug"], options["preset"], **given)
-        elif {"kind", "classes", "votes_needed"} <= given.keys():
-            project = create_project(options["slug"], **given)
-        else:
+        if not options["preset"] and not {"kind", "classes", "votes_needed"} <= given.keys():
             raise InputError("Give --preset, or all of --task, --classes and --votes.")
+        with write_transaction():
+            if options["preset"]:
+                project = create_from_preset(options["slug"], options["preset"], **given)
+            else:
+                project = create_project(options["slug"], **given)
+            if options["protect"] is not None:
+                protect(project, options["protect"])
+                project.save(update_fields=["protected"])
         return {
             "project": project.slug,
             "task": project.kind,
             "classes": project.classes,
             "votes": project.votes_needed,
+            "retire": project.retirement,
         }
 
     def describe(self, result: command.Result) -> str:
-        slug = result["project"]
+        slug, bound = result["project"], "up to " if result["retire"] == Project.Retirement.ADAPTIVE else ""
         return (
-            f"Made the project {slug}: {', '.join(result['classes'])}; {result['votes']} votes an image.\n"
+            f"Made the project {slug}: {', '.join(result['classes'])}; {bound}{result['votes']} votes an image.\n"
             f"Add images with `crowdcut import_images {slug} FOLDER`. Volunteers label at /projects/{slug}/label/."
         )

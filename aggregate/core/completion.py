@@ -1,0 +1,47 @@
+"""Completing tallies that stopped short, so that a percentage means the same for every image."""
+
+import numpy as np
+
+from annotate.core import rates
+
+
+def complete(counts: np.ndarray, spreads: np.ndarray, ceiling: int) -> np.ndarray:
+    """Return the tallies, (tallies, 1 + classes), as they would probably stand at `ceiling` votes.
+
+    `spreads` has a row for each column. The answer that is expected most gets its median number of the missing
+    votes, so with two answers a cut-off is met when that is more likely than not. The other answers share what is
+    left as they are expected to.
+    """
+    totals = counts.sum(axis=1)
+    short = np.flatnonzero((totals > 0) & (totals < ceiling))
+    completed = counts.copy()
+    for total in np.unique(totals[short]):
+        rows = short[totals[short] == total]
+        completed[rows] += _missing_votes(counts[rows], spreads, int(total), ceiling - int(total))
+    return completed
+
+
+def _missing_votes(counts: np.ndarray, spreads: np.ndarray, total: int, missing: int) -> np.ndarray:
+    hits, at_most = np.arange(total + 1), _binomial(missing).cumsum(axis=1)
+    expected, medians = np.empty(counts.shape), np.empty(counts.shape, np.int64)
+    for column, spread in enumerate(spreads):
+        given = rates.rates_given(spread, hits, np.full(total + 1, total))
+        expected[:, column] = (given @ rates.RATES)[counts[:, column]]
+        medians[:, column] = (given @ at_most < 0.5).sum(axis=1)[counts[:, column]]
+    leader = np.arange(counts.shape[1]) == expected.argmax(axis=1)[:, None]
+    left = missing - medians[leader][:, None]
+    expected[leader] = 0
+    exact = left * expected / expected.sum(axis=1, keepdims=True)
+    added = np.floor(exact).astype(np.int64)
+    by_remainder = np.argsort(np.where(leader, 1, added - exact), axis=1, kind="stable").argsort(axis=1)
+    added += by_remainder < left - added.sum(axis=1, keepdims=True)
+    added[leader] = medians[leader]
+    return added
+
+
+def _binomial(votes: int) -> np.ndarray:
+    """[rate, hits]: the chance of so many hits."""
+    hits = np.arange(votes + 1)
+    log_factorials = np.log(np.maximum(hits, 1)).cumsum()
+    ways = log_factorials[-1] - log_factorials - log_factorials[::-1]
+    return np.exp(ways + np.outer(np.log(rates.RATES), hits) + np.outer(np.log1p(-rates.RATES), votes - hits))

@@ -1,0 +1,117 @@
+"""The adaptive rule at work on a project's stored votes and weights. Reach it as `ledger.judge`."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from django.db import connection
+
+from annotate.core import tallies
+from annotate.core.retirement import TIE, AdaptiveRule, Protection, judge
+from annotate.models import CrowdFit, Project, Verdict, Vote
+from annotate.projects import find_preset
+from files.output import batched
+from jobs.database import insert_rows, select_rows, update_rows
+
+SHIFT_TYPE = np.dtype("<f4")
+MAX_PROTECTED_PERCENT = 50
+
+
+class Ruling(NamedTuple):
+    """A row of `Verdict`."""
+
+    needed: int
+    label: int | None
+    confidence: float
+    tally: str
+    ceiling: int
+    protected: str
+
+
+def protection_of(project: Project) -> Protection | None:
+    """Unless staff have chosen, a two-class preset's X is protected where a minority of votes meets it."""
+    if project.protected is not None:
+        chosen = project.protected
+        return Protection(tuple(chosen["members"]), chosen["percent"]) if chosen else None
+    if project.preset and len(project.classes) == 2:
+        percent = find_preset(project.preset).cutoffs[0]
+        return Protection((0,), percent) if percent < MAX_PROTECTED_PERCENT else None
+    return None
+
+
+class Judge:
+    def __init__(self, project_id: int) -> None:
+        # Read afresh, under the ledger's lock, since staff may have changed the rule while the request waited.
+        project = Project.objects.select_related("crowd_fit").get(pk=project_id)
+        self._project_id, self._classes = project_id, len(project.classes)
+        self._rule = _rule_of(project)
+        protection = self._rule.protection
+        self._protected = f"{protection.percent} % for {list(protection.members)}" if protection else ""
+        self._rulings: dict[int, Ruling | None] = {}
+
+    def load(self, image_ids: Collection[int]) -> None:
+        self._rulings |= dict.fromkeys(image_ids)
+        for image_id, *row in select_rows(Verdict, ("image_id", *Ruling._fields), "image_id", image_ids):
+            self._rulings[image_id] = Ruling(*row)
+
+    def ruling(self, image_id: int, tally: str) -> Ruling | None:
+        """The image's verdict, if it still holds: new weights do not void it, but new votes or stricter terms do."""
+        ruling = self._rulings[image_id]
+        if ruling is None or ruling.tally != tally:
+            return None
+        strict_enough = ruling.ceiling >= self._rule.ceiling and self._protected in ("", ruling.protected)
+        return ruling if strict_enough or tallies.total(tally) >= self._rule.ceiling else None
+
+    def decide(self, images: Mapping[int, str]) -> None:
+        """Reach and store a verdict on each of {image id: tally}. Their votes must be stored already."""
+        if not images:
+            return
+        counts = np.array([tallies.decode(tally, self._classes) for tally in images.values()])
+        needed, labels, confidences, _ = judge(self._rule, counts, self._shifts(images))
+        new, changed = [], []
+        for (image_id, tally), *verdict in zip(
+            images.items(), needed.tolist(), labels.tolist(), confidences.round(4).tolist(), strict=True
+        ):
+            votes, label, confidence = verdict
+            ruling = Ruling(
+                votes, None if label == TIE else label, confidence, tally, self._rule.ceiling, self._protected
+            )
+            if ruling != (before := self._rulings[image_id]):
+                (changed if before else new).append((*ruling, image_id))
+            self._rulings[image_id] = ruling
+        insert_rows(Verdict, (*Ruling._fields, "image_id"), new)
+        update_rows(Verdict, Ruling._fields, changed)
+
+    def _shifts(self, images: Mapping[int, str]) -> np.ndarray:
+        """A vote of which nothing is known, such as a newcomer's or one in an imported tally, has no shift."""
+        places = {image_id: place for place, image_id in enumerate(images)}
+        shifts, size = np.zeros((len(images), self._classes)), self._classes * SHIFT_TYPE.itemsize
+        for batch in batched((image_id for image_id, tally in images.items() if tally), 1000):
+            with connection.cursor() as cursor:
+                # CROSS JOIN makes SQLite start from the few votes, and not from the project's many shifts.
+                cursor.execute(
+                    "SELECT vote.image_id, reply.shifts FROM annotate_vote vote CROSS JOIN annotate_voteshift reply "
+                    f"WHERE vote.image_id IN ({', '.join(['%s'] * len(batch))}) AND vote.status = %s "
+                    "AND reply.project_id = %s AND reply.volunteer_id = vote.volunteer_id AND reply.label = vote.label",
+                    [*batch, Vote.Status.COUNTED.value, self._project_id],
+                )
+                rows = cursor.fetchall()
+            if rows:
+                # A class may have been added since the fit.
+                packed = b"".join(bytes(row[1])[:size].ljust(size, b"\0") for row in rows)
+                of_votes = np.frombuffer(packed, SHIFT_TYPE).reshape(len(rows), -1)
+                np.add.at(shifts, [places[row[0]] for row in rows], of_votes)
+        return shifts
+
+
+def _rule_of(project: Project) -> AdaptiveRule:
+    protection, classes = protection_of(project), len(project.classes)
+    try:
+        fit = project.crowd_fit
+    except CrowdFit.DoesNotExist:
+        return AdaptiveRule(project.votes_needed, protection)
+    if protection and list(protection.members) == fit.members:
+        protection = replace(protection, spread=tuple(fit.spread))
+    head_starts = np.array([*fit.head_starts, *[0] * classes][:classes])
+    return AdaptiveRule(project.votes_needed, protection, fit.vote_weight, head_starts)
