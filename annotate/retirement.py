@@ -9,7 +9,7 @@ import numpy as np
 from django.utils import timezone
 
 from annotate.classes import find_category, name_of, rest_of
-from annotate.core.retirement import AdaptiveRule
+from annotate.core.retirement import AdaptiveRule, Protection
 from annotate.judging import MAX_PROTECTED_PERCENT, SHIFT_TYPE, protection_of
 from annotate.ledger import open_ledger
 from annotate.models import CrowdFit, Project, ProjectQueue, VoteShift
@@ -27,17 +27,23 @@ def protected_cutoff(project: Project) -> dict[str, int]:
     return {name_of(project, protection.members): protection.percent} if protection else {}
 
 
-def protect(project: Project, cutoff: dict[str, int]) -> None:
-    """Check {class or group: percent}, or nothing, and set it on the project without saving."""
-    if len(cutoff) > 1:
+def parse_protection(project: Project, cutoff: dict[str, int]) -> Protection | None:
+    if not cutoff:
+        return None
+    (name, percent), *others = cutoff.items()
+    if others:
         raise InputError("Only one cut-off can be protected. Name the rarest class, or a group.")
-    project.protected = {}
-    for name, percent in cutoff.items():
-        category = find_category(project, name)
-        rest_of(project, category)
-        if not 1 <= percent <= MAX_PROTECTED_PERCENT:
-            raise InputError(f"A protected cut-off is from 1 to {MAX_PROTECTED_PERCENT} %, not {percent}.")
-        project.protected = {"members": list(category.members), "percent": percent}
+    category = find_category(project, name)
+    rest_of(project, category)  # Refuses a group of all classes.
+    if not 1 <= percent <= MAX_PROTECTED_PERCENT:
+        raise InputError(f"A protected cut-off is from 1 to {MAX_PROTECTED_PERCENT} %, not {percent}.")
+    return Protection(category.members, percent)
+
+
+def protect(project: Project, cutoff: dict[str, int]) -> None:
+    """Set the protected cut-off on the project, without saving it."""
+    protection = parse_protection(project, cutoff)
+    project.protected = {"members": list(protection.members), "percent": protection.percent} if protection else {}
 
 
 def change_rule(project: Project, rule: str, *, cutoff: dict[str, int] | None = None, background: bool = True) -> Job:

@@ -236,4 +236,6 @@ CROWDCUT_GUIDES = {"muon": "veritas.guide.MUON", "credo": "credo.guide.CREDO"}
 # The columns that hold storage keys, in tables that have a `project`. Deleting a project removes these files.
 CROWDCUT_STORED_FILES = {"annotate.Image": "file", "mlrun.Run": "model_file"}
 # Functions that look for new work, and the seconds between their calls: see jobs/periodic.py.
-CROWDCUT_PERIODIC: dict[str, int] = {}
+CROWDCUT_PERIODIC = {
+    "aggregate.refitting.queue_refits": 15,
+}
