@@ -5,18 +5,22 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from django.core.cache import cache
 from django.db.models import Count, QuerySet
 
+from aggregate.core.completion import complete, fit_completion
 from aggregate.core.cutoffs import UNLABELLED, apply_minimums
 from aggregate.label_sets import LabelRow, check_name, save_label_set
 from aggregate.models import LabelSet
 from annotate.classes import Category, find_category, positive_and_rest
 from annotate.core import tallies
 from annotate.importers.storing import require_finished_imports
-from annotate.models import Image, Project
+from annotate.models import Image, Project, ProjectQueue
 from files.errors import InputError
 from files.output import batched
 from jobs.database import stream_rows
+
+COMPLETION_KEPT_S = 60
 
 
 @dataclass(frozen=True)
@@ -42,15 +46,43 @@ class Rule:
 
 def ready_images(project: Project, min_votes: int | None) -> QuerySet[Image]:
     if min_votes is None:
-        return project.images.filter(retired=True)
+        return project.images.unarchived().filter(retired=True)
     if min_votes < 1:
         raise InputError(f"The least number of votes must be 1 or more, not {min_votes}.")
-    return project.images.filter(counted__gte=min_votes)
+    return project.images.unarchived().filter(counted__gte=min_votes)
 
 
 def as_counts(project: Project, distinct: list[str]) -> np.ndarray:
+    """The tallies as percentages are taken from them: in an adaptive project, completed to the full number."""
+    counts = _decoded(project, distinct)
+    if project.is_adaptive and (counts.sum(axis=1) < project.votes_needed).any():
+        return complete(counts, _completion(project), project.votes_needed)
+    return counts
+
+
+def _decoded(project: Project, distinct: list[str]) -> np.ndarray:
     classes = len(project.classes)
     return np.array([tallies.decode(tally, classes) for tally in distinct], np.int64).reshape(-1, classes + 1)
+
+
+def _distinct_tallies(images: QuerySet[Image]) -> tuple[list[str], np.ndarray]:
+    rows = list(images.values_list("tally").annotate(Count("pk")).order_by())
+    return [tally for tally, _ in rows], np.array([count for _, count in rows], np.int64)
+
+
+def _completion(project: Project) -> np.ndarray:
+    """Fitted to open images too, since the retired ones alone are the easy ones.
+
+    A fit is kept briefly, and until the votes change by a thousandth, so that a busy project's page stays quick.
+    """
+    votes = ProjectQueue.objects.get(project=project).votes
+    key = f"completion:{project.pk}:{project.created_at.timestamp()}:{len(project.classes)}"
+    fitted_votes, spreads = cache.get(key, (0, None))
+    if spreads is None or 1000 * abs(votes - fitted_votes) > votes:
+        distinct, images = _distinct_tallies(ready_images(project, 1))
+        spreads = fit_completion(_decoded(project, distinct), images)
+        cache.set(key, (votes, spreads), COMPLETION_KEPT_S)
+    return spreads
 
 
 def cutoff_rule(project: Project, x: int, y: int, *, positive: str | None = None, min_votes: int | None = None) -> Rule:
@@ -83,6 +115,12 @@ def _rule(project: Project, minimums: dict[Category, int], min_votes: int | None
     which = "Retired images" if min_votes is None else f"Images with {min_votes} votes or more"
     terms = ", ".join(f"{name} ≥ {percent} %" for name, percent in named.items())
     description = f"{which}, labelled by their share of votes: {terms}."
+    if project.is_adaptive:
+        origin = {**origin, "completed_to": project.votes_needed}
+        description += (
+            f" Retirement was adaptive, so each tally short of {project.votes_needed} votes "
+            "was completed with its probable remaining votes."
+        )
     return Rule(
         project,
         minimums,
@@ -93,7 +131,10 @@ def _rule(project: Project, minimums: dict[Category, int], min_votes: int | None
 
 @dataclass(frozen=True)
 class Census:
-    """The distinct tallies of the images that a rule looks at, and how many images have each."""
+    """The distinct tallies of the images that a rule looks at, and how many images have each.
+
+    `counts` is what the rule is applied to: see `as_counts`.
+    """
 
     tallies: list[str]
     counts: np.ndarray
@@ -105,9 +146,7 @@ class Census:
 
 
 def take_census(project: Project, min_votes: int | None) -> Census:
-    rows = list(ready_images(project, min_votes).values_list("tally").annotate(Count("pk")).order_by())
-    distinct = [tally for tally, _ in rows]
-    images = np.array([count for _, count in rows], np.int64)
+    distinct, images = _distinct_tallies(ready_images(project, min_votes))
     return Census(distinct, as_counts(project, distinct), images)
 
 
@@ -116,7 +155,7 @@ def freeze(rule: Rule, name: str) -> LabelSet:
     check_name(project, name)
     require_finished_imports(project)
     census = take_census(project, rule.min_votes)
-    voted = project.images.filter(counted__gt=0).count()
+    voted = ready_images(project, 1).count()
     if not census.considered:
         raise InputError(
             f"None of the {voted:,} images with votes has enough of them yet. "

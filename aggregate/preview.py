@@ -16,6 +16,7 @@ class Sample:
     image_id: int
     name: str
     percent: float
+    votes: int  # Those that it really has.
 
 
 class Preview:
@@ -52,6 +53,6 @@ class Preview:
         samples: list[Sample] = []
         for index in nearest_first[:SAMPLE_IMAGES]:
             if wanted := SAMPLE_IMAGES - len(samples):
-                found = images.filter(tally=self.census.tallies[index]).values_list("pk", "name")[:wanted]
-                samples += [Sample(image_id, name, float(percents[index])) for image_id, name in found]
+                found = images.filter(tally=self.census.tallies[index]).values_list("pk", "name", "counted")[:wanted]
+                samples += [Sample(image_id, name, float(percents[index]), votes) for image_id, name, votes in found]
         return samples

@@ -8,6 +8,7 @@ import numpy as np
 
 from aggregate.core import crowd
 from aggregate.models import LabelSet
+from aggregate.refitting import needs_refit, refit
 from annotate.importers.ballots import ABSTAIN, Ballots
 from annotate.importers.storing import remove_import, store_ballots
 from annotate.ledger import Ledger, open_ledger
@@ -24,6 +25,7 @@ from people.models import Volunteer
 SIMULATOR_KEY = "simulator"
 SMALLEST_CROWD = 48
 IMAGES_PER_DRAW = 1000
+IMAGES_PER_REFIT = 250
 ONE_SHORT_SHARE = 0.75
 
 
@@ -81,8 +83,9 @@ def start_vote_simulation(truth: LabelSet, *, seed: int = 0, background: bool = 
 
 
 def simulate_votes(claim: Claim, *, truth_id: int, seed: int, open_share: float = 0) -> dict[str, Any]:
-    """Fill the label set's open images up to the project's number of votes.
+    """Vote on the label set's open images until they retire.
 
+    Under the adaptive rule each image gets one vote at a time, and the weights are refitted as the workers would.
     About `open_share` of the images are left open for people, most of them one vote short.
     """
     truth = LabelSet.objects.filter(pk=truth_id).first()
@@ -91,13 +94,19 @@ def simulate_votes(claim: Claim, *, truth_id: int, seed: int, open_share: float 
     project, counted = truth.project, 0
     mark_simulated(claim, project)
     plans = claim.track(_plans(truth, seed, open_share), "Simulating votes", truth.size, every=200)
-    for batch in paced(plans):
-        # One lock over reading and writing, so that a live vote in between cannot overfill an image.
-        with claim.writing(), open_ledger(project) as ledger:
-            ballots = _missing_votes(ledger, batch)  # This only reads, so the ledger has nothing to save.
-            if ballots.images:
-                stored = store_ballots(_QuietClaim(claim.job), project, ballots, kind=Volunteer.Kind.SIMULATED)
-                counted += stored["counted"]
+    quiet = _QuietClaim(claim.job)
+    for block in batched(plans, IMAGES_PER_REFIT) if project.is_adaptive else [plans]:
+        for batch in paced(block):
+            # One lock over reading and writing, so that a live vote in between cannot overfill an image.
+            with claim.writing(), open_ledger(project) as ledger:
+                # This only reads, so the ledger has nothing to save.
+                while (ballots := _missing_votes(ledger, batch)).images:
+                    stored = store_ballots(quiet, project, ballots, kind=Volunteer.Kind.SIMULATED)["counted"]
+                    counted += stored
+                    if not (ledger.judge and stored):
+                        break
+        if project.is_adaptive and needs_refit(project):
+            refit(quiet, project_id=project.pk)
     return {"counted": counted}
 
 
@@ -156,6 +165,7 @@ def _missing_votes(ledger: Ledger, plans: list[_Plan]) -> Ballots:
     ballots = Ballots(ledger.project.classes)
     for image_id, wanted, votes in plans:
         if (missing := wanted - counted.get(image_id, wanted)) > 0:
-            for name, label in [vote for vote in votes if (image_id, vote[0]) not in voted][:missing]:
+            unused = [vote for vote in votes if (image_id, vote[0]) not in voted]
+            for name, label in unused[: 1 if ledger.judge else missing]:
                 ballots.add(image_id, name, label)
     return ballots

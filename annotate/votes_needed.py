@@ -11,7 +11,7 @@ from annotate.projects import check_project
 from jobs.database import paced, stream_rows
 from jobs.models import Job
 from jobs.running import Claim
-from jobs.services import create_job
+from jobs.services import create_job, dotted_path
 
 
 def effect_of(project: Project, votes_needed: int) -> dict[str, int]:
@@ -38,6 +38,10 @@ def change_votes_needed(project: Project, votes_needed: int, *, background: bool
 def start_recount(project: Project, title: str, *, background: bool) -> Job:
     arguments = {"project_id": project.pk}
     return create_job(recount_project, arguments, title=title, scope=project.scope, background=background)
+
+
+def last_recount(project: Project) -> Job | None:
+    return Job.objects.filter(scope=project.scope, handler=dotted_path(recount_project)).order_by("pk").last()
 
 
 def recount_project(claim: Claim, *, project_id: int) -> dict[str, Any]:

@@ -7,8 +7,10 @@ from studio.api import import_votes as import_votes_api
 from studio.api import jobs as jobs_api
 from studio.api import label_sets as label_sets_api
 from studio.api import projects as projects_api
+from studio.api import retirement as retirement_api
 from studio.api import runs as runs_api
 from studio.api import tokens as tokens_api
+from studio.api import volunteers as volunteers_api
 from studio.api import votes as votes_api
 from studio.pages import (
     cutoffs,
@@ -24,8 +26,10 @@ from studio.pages import (
     members,
     preview,
     projects,
+    retirement,
     runs,
     settings,
+    volunteers,
 )
 
 pages = [
@@ -52,9 +56,15 @@ pages = [
     path("import/", import_images.import_images, name="studio-import"),
     path("import/images/<int:job_id>/", import_images.import_job, name="studio-import-job"),
     path("import/images/<int:job_id>/confirm/", import_images.confirm, name="studio-import-confirm"),
+    path("retirement/", retirement.retirement, name="studio-retirement"),
     path("cutoffs/", cutoffs.cutoffs, name="studio-cutoffs"),
     path("label-sets/", label_sets.label_sets, name="studio-label-sets"),
     path("label-sets/gold/", label_sets.set_gold, name="studio-gold"),
+    path("volunteers/", volunteers.volunteer_list, name="studio-volunteers"),
+    path("volunteers/<slug:pseudonym>/", volunteers.volunteer_page, name="studio-volunteer"),
+    re_path(
+        r"^volunteers/(?P<pseudonym>\w+)/(?P<change>exclude|include)/$", volunteers.exclusion, name="studio-exclusion"
+    ),
     path("experts/", experts.samples, name="studio-experts"),
     path("experts/<int:sample_id>/", experts.label, name="studio-expert-label"),
     path("experts/<int:sample_id>/freeze/", experts.freeze, name="studio-expert-freeze"),
@@ -111,6 +121,13 @@ api = [
     # These two take any name, so other addresses below label-sets/ come before them.
     re_path(r"^label-sets/(?P<name>[\w.+-]+)/$", label_sets_api.LabelSetView.as_view(), name="api-label-set"),
     re_path(r"^label-sets/(?P<name>[\w.+-]+)/labels/$", label_sets_api.LabelsView.as_view(), name="api-labels"),
+    path("agreement/", volunteers_api.AgreementView.as_view(), name="api-agreement"),
+    path("volunteers/", volunteers_api.VolunteersView.as_view(), name="api-volunteers"),
+    path("volunteers/<slug:pseudonym>/", volunteers_api.VolunteerView.as_view(), name="api-volunteer"),
+    path("volunteers/<slug:pseudonym>/exclusion/", volunteers_api.ExclusionView.as_view(), name="api-exclusion"),
+    path("retirement/", retirement_api.RetirementView.as_view(), name="api-retirement"),
+    path("retirement/replay/", retirement_api.ReplayView.as_view(), name="api-retirement-replay"),
+    path("retirement/label-set/", retirement_api.RetiredLabelsView.as_view(), name="api-retirement-label-set"),
     path("gold/", label_sets_api.GoldView.as_view(), name="api-gold"),
     path("samples/", experts_api.SamplesView.as_view(), name="api-samples"),
     path("samples/<int:sample_id>/freeze/", experts_api.FreezeSampleView.as_view(), name="api-sample-freeze"),

@@ -5,10 +5,15 @@ import numpy as np
 from annotate.core import rates
 
 
+def fit_completion(counts: np.ndarray, images: np.ndarray) -> np.ndarray:
+    """Fit a spread for each column of the tallies. `images` says how many have each tally."""
+    return rates.fit_spreads(counts, counts.sum(axis=1), images)
+
+
 def complete(counts: np.ndarray, spreads: np.ndarray, ceiling: int) -> np.ndarray:
     """Return the tallies, (tallies, 1 + classes), as they would probably stand at `ceiling` votes.
 
-    `spreads` has a row for each column. The answer that is expected most gets its median number of the missing
+    The answer that is expected most gets its median number of the missing
     votes, so with two answers a cut-off is met when that is more likely than not. The other answers share what is
     left as they are expected to.
     """

@@ -11,6 +11,8 @@ TABS = {
     "studio-overview": _("Overview"),
     "studio-images": _("Images"),
     "studio-import": _("Import"),
+    "studio-volunteers": _("Volunteers"),
+    "studio-retirement": _("Retirement"),
     "studio-cutoffs": _("Cut-offs"),
     "studio-label-sets": _("Label sets"),
     "studio-experts": _("Experts"),
