@@ -19,7 +19,7 @@ from queue import SimpleQueue
 from typing import NamedTuple, TypeVar
 
 from files.errors import InputError
-from files.images import decode, pixel_hash, rendition_of
+from files.images import decode, make_rendition, pixel_hash
 
 Key = TypeVar("Key")
 MAX_PROCESSES = 4
@@ -50,7 +50,7 @@ def summarise(data: bytes, longest_side_px: int) -> Summary | str:
         decoded = decode(data)
     except InputError as error:
         return str(error)
-    rendition = rendition_of(data, decoded, longest_side_px=longest_side_px)
+    rendition = make_rendition(decoded.picture, longest_side_px=longest_side_px, bare_png=decoded.bare_png)
     return Summary(decoded.extension, pixel_hash(decoded.picture), *decoded.picture.size, *rendition)
 
 

@@ -27,8 +27,9 @@ class Member:
     def read(self) -> bytes:
         try:
             with open(self.path, "rb", buffering=0) as file:  # noqa: PTH123
-                check_file_size(os.fstat(file.fileno()).st_size)
-                return file.readall()
+                check_file_size(size := os.fstat(file.fileno()).st_size)
+                data = file.read(size)
+                return data if len(data) == size else data + file.readall()
         except OSError as error:
             raise InputError(f"cannot be read ({error.strerror}).") from None
 

@@ -9,7 +9,7 @@ from PIL import ExifTags, Image, ImageFile, ImageOps, TiffImagePlugin
 
 from files.errors import InputError
 from files.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, MAX_IMAGE_SIDE_PX
-from files.png import bare_png
+from files.png import read_plain_png
 
 # Pillow's name for each format that is accepted, and the extension under which it is stored.
 FORMATS = {"PNG": ".png", "JPEG": ".jpg", "TIFF": ".tif", "WEBP": ".webp", "BMP": ".bmp", "GIF": ".gif"}
@@ -28,7 +28,7 @@ warnings.filterwarnings("ignore", category=UserWarning, module="PIL")
 class Decoded:
     picture: Image.Image  # Upright, 8-bit RGB, without metadata.
     extension: str
-    as_stored: bool  # Nothing was turned, stretched or laid on the backdrop.
+    bare_png: bytes = b""  # A small PNG of exactly this picture, where the file gave one for free.
 
 
 def check_file_size(size: int) -> None:
@@ -54,6 +54,9 @@ def decode(data: bytes) -> Decoded:
 
 
 def _decode(data: bytes) -> Decoded:
+    if plain := read_plain_png(data, most_pixels=LOSSLESS_UP_TO_PIXELS):
+        picture, opaque = _flatten(plain[0])
+        return Decoded(picture, ".png", plain[1] if opaque else b"")
     source = Image.open(io.BytesIO(data), formats=list(FORMATS))
     if source.width * source.height > MAX_IMAGE_PIXELS or max(source.size) > MAX_IMAGE_SIDE_PX:
         raise InputError(
@@ -61,16 +64,17 @@ def _decode(data: bytes) -> Decoded:
         )
     # Pillow calls a JPEG with a second, embedded picture MPO.
     extension = FORMATS.get(source.format or "", ".jpg")
-    picture: Image.Image = source
-    if deep := source.mode.startswith(("I", "F")) or _has_16_bit_colour(source):
+    picture = source
+    if source.mode.startswith(("I", "F")) or _has_16_bit_colour(source):
         from files.depth import to_8_bits  # It needs NumPy, which takes longer to load than a thousand small images.
 
         picture = to_8_bits(source, data)
-    elif turned := _needs_turning(source):
+    else:
         ImageOps.exif_transpose(source, in_place=True)
-    picture, opaque = _flatten(picture)
+    picture, _ = _flatten(picture)
+    picture = picture._new(picture.im)  # It shares the pixels, and leaves the file's tags behind.
     picture.info = {}
-    return Decoded(picture, extension, opaque and not deep and not turned)
+    return Decoded(picture, extension)
 
 
 def _has_16_bit_colour(source: ImageFile.ImageFile) -> bool:
@@ -84,16 +88,10 @@ def _has_16_bit_colour(source: ImageFile.ImageFile) -> bool:
     return source.format == "PNG" and ";16" in str(source.tile[0].args)
 
 
-def _needs_turning(source: Image.Image) -> bool:
-    source.load()  # A PNG can keep its EXIF after its pixels.
-    return bool(source.info) and source.getexif().get(ExifTags.Base.Orientation, 1) != 1
-
-
 def _flatten(source: Image.Image) -> tuple[Image.Image, bool]:
     """Return the picture as RGB, and whether it was opaque. A large photograph is not copied."""
     if not source.has_transparency_data:
-        # `_new` shares the pixels, and leaves behind the file and its metadata.
-        return source._new(source.im) if source.mode == "RGB" else source.convert("RGB"), True
+        return source if source.mode == "RGB" else source.convert("RGB"), True
     layer = source if source.mode == "RGBA" else source.convert("RGBA")
     if layer.getchannel("A").getextrema() == (255, 255):
         return layer.convert("RGB"), True
@@ -119,25 +117,16 @@ def encode_png(picture: Image.Image) -> bytes:
     return buffer.getvalue()
 
 
-def make_rendition(picture: Image.Image, *, longest_side_px: int) -> tuple[str, bytes]:
-    """Return the media type and bytes of the picture as browsers get it."""
-    if _is_sent_losslessly(picture, longest_side_px):
-        return "image/png", encode_png(picture)
+def make_rendition(picture: Image.Image, *, longest_side_px: int, bare_png: bytes = b"") -> tuple[str, bytes]:
+    """Return the media type and bytes of the picture as browsers get it.
+
+    In a small picture single pixels carry the meaning, so it loses nothing.
+    """
     if (scale := longest_side_px / max(picture.size)) < 1:
         size = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
-        picture = picture.resize(size, Image.Resampling.LANCZOS, reducing_gap=2)
+        picture = picture.resize(size, Image.Resampling.LANCZOS, reducing_gap=1.5)
+    elif picture.width * picture.height <= LOSSLESS_UP_TO_PIXELS:
+        return "image/png", bare_png or encode_png(picture)
     buffer = io.BytesIO()
     picture.save(buffer, "JPEG", quality=88, subsampling=0)
     return "image/jpeg", buffer.getvalue()
-
-
-def rendition_of(data: bytes, decoded: Decoded, *, longest_side_px: int) -> tuple[str, bytes]:
-    """Like `make_rendition`, but a small PNG's own pixels are sent on without compressing them again."""
-    if decoded.as_stored and _is_sent_losslessly(decoded.picture, longest_side_px) and (bare := bare_png(data)):
-        return "image/png", bare
-    return make_rendition(decoded.picture, longest_side_px=longest_side_px)
-
-
-def _is_sent_losslessly(picture: Image.Image, longest_side_px: int) -> bool:
-    """In a small picture single pixels carry the meaning."""
-    return max(picture.size) <= longest_side_px and picture.width * picture.height <= LOSSLESS_UP_TO_PIXELS

@@ -1,52 +1,61 @@
-"""Taking everything but the pixels out of a PNG, without compressing them again."""
+"""A short cut through small, plain PNGs, of which a project can have a million.
 
+Their pixels are inflated once, and go on to browsers without being compressed again.
+"""
+
+import re
 import struct
 import zlib
+
+from PIL import Image
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 END = b"\0\0\0\0IEND\xaeB`\x82"
 # By colour type. Palettes are left out: browsers differ on an index that has no colour.
-CHANNELS = {0: 1, 2: 3, 4: 2, 6: 4}
+MODES = {0: "L", 2: "RGB", 4: "LA", 6: "RGBA"}
+# Chunks that the decoder ignores. Any other may change the picture.
+IGNORED = {b"bKGD", b"cHRM", b"gAMA", b"iCCP", b"pHYs", b"sBIT", b"sRGB", b"tIME"}
+MAY_TURN_IT = re.compile(rb"exif|xmp")
 # What a stream without any compression adds to its pixels, with room to spare.
 SLACK_BYTES = 1024
 
 
-def bare_png(data: bytes) -> bytes | None:
-    """Return the header and pixel chunks of a plain 8-bit PNG, or None for any other file.
+def read_plain_png(data: bytes, *, most_pixels: int) -> tuple[Image.Image, bytes] | None:
+    """Return the picture, and the file with nothing but its header and pixels. Any other file gives None.
 
     Pillow forgives faults that browsers do not, so checksums and the length of the pixels must be exact.
     """
     if not data.startswith(SIGNATURE + b"\0\0\0\rIHDR") or len(data) < 33:
         return None
     width, height, depth, colour_type, *methods = struct.unpack_from(">IIBBBBB", data, 16)
-    if depth != 8 or colour_type not in CHANNELS or any(methods):
+    if depth != 8 or colour_type not in MODES or any(methods) or not 0 < width * height <= most_pixels:
         return None
-    chunks = _pixel_chunks(data)
-    if not chunks or any(chunk[4:8] != b"IDAT" for chunk in chunks[1:]):
+    if not (chunks := _header_and_pixels(data)):
         return None
-    expected = height * (1 + width * CHANNELS[colour_type])
+    mode, bare = MODES[colour_type], b"".join([SIGNATURE, *chunks, END])
+    expected = height * (1 + width * len(mode))
     inflater = zlib.decompressobj()
     try:
-        pixels = inflater.decompress(b"".join(chunk[8:-4] for chunk in chunks[1:]), expected + 1)
+        rows = inflater.decompress(b"".join([chunk[8:-4] for chunk in chunks[1:]]), expected + 1)
     except zlib.error:
         return None
-    bare = b"".join([SIGNATURE, *chunks, END])
-    exact = len(pixels) == expected and inflater.eof and not inflater.unused_data
-    return bare if exact and len(bare) <= expected + SLACK_BYTES else None
+    if len(rows) != expected or not inflater.eof or inflater.unused_data or len(bare) > expected + SLACK_BYTES:
+        return None
+    # Pillow undoes the rows' filters, but takes them only as a zlib stream.
+    return Image.frombytes(mode, (width, height), zlib.compress(rows, level=0), "zip", mode), bare
 
 
-def _pixel_chunks(data: bytes) -> list[bytes] | None:
-    chunks, start = [], len(SIGNATURE)
+def _header_and_pixels(data: bytes) -> list[bytes] | None:
+    chunks: list[bytes] = []
+    start = len(SIGNATURE)
     while start + 12 <= len(data):
         length, kind = struct.unpack_from(">I4s", data, start)
-        end = start + 12 + length
+        chunk = data[start : start + 12 + length]
         if kind == b"IEND":
             return chunks
-        if kind in (b"acTL", b"fcTL"):  # Animated.
+        if kind == (b"IDAT" if chunks else b"IHDR") and zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
+            chunks.append(chunk)
+        elif kind not in IGNORED and (kind != b"tEXt" or MAY_TURN_IT.search(chunk)):
             return None
-        if kind in (b"IHDR", b"IDAT"):
-            chunks.append(chunk := data[start:end])
-            if zlib.crc32(chunk[4:-4]) != int.from_bytes(chunk[-4:]):
-                return None
-        start = end
+        start += 12 + length
     return None

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from django.core.files import File
-from django.core.files.storage import FileSystemStorage, default_storage
+from django.core.files.storage import FileSystemStorage, default_storage, storages
 
 
 class LocalStorage(FileSystemStorage):
@@ -38,7 +38,7 @@ class LocalStorage(FileSystemStorage):
         folder = path.rpartition("/")[0]
         draft = f"{folder}/.{secrets.token_hex(8)}.part"
         try:
-            with open(draft, "wb", buffering=len(data) + 2) as file:  # noqa: PTH123
+            with open(draft, "wb", buffering=io.DEFAULT_BUFFER_SIZE) as file:  # noqa: PTH123
                 file.write(data)
             os.replace(draft, path)  # noqa: PTH105
         except FileNotFoundError:  # The first file of its folder.
@@ -55,8 +55,8 @@ def store(content: bytes | Path, *, folder: str, extension: str) -> str:
     def key(digest: str) -> str:
         return f"{folder}/{digest[:2]}/{digest}{extension}"
 
-    if isinstance(content, bytes) and isinstance(default_storage, LocalStorage):
-        return default_storage.save_bytes(key(hashlib.sha256(content).hexdigest()), content)
+    if isinstance(content, bytes) and isinstance(local := storages["default"], LocalStorage):
+        return local.save_bytes(key(hashlib.sha256(content).hexdigest()), content)
     with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
         file.seek(0)

@@ -62,7 +62,7 @@ class ManifestFile:
             files, addresses = _file_names(cells)
             if not files and name_column is not None and cells[name_column]:
                 files = [cells[name_column]]
-            yield Row(line, [files, addresses], metadata)
+            yield Row(line, [files, addresses, _last_parts(addresses)], metadata)
 
     def _subjects(self) -> Iterator[Row]:
         for line, (subject_id, fields, locations) in self.table.rows(self._export_columns):
@@ -73,7 +73,7 @@ class ManifestFile:
             if SUBJECT_ID in metadata:  # A column of the manifest that was uploaded to Zooniverse.
                 metadata[RENAMED + SUBJECT_ID] = metadata[SUBJECT_ID]
             metadata[SUBJECT_ID] = subject_id.removesuffix(".0")
-            yield Row(line, [files, stored_at, addresses, [metadata[SUBJECT_ID]]], metadata)
+            yield Row(line, [files, _last_parts(stored_at), _last_parts(addresses), [metadata[SUBJECT_ID]]], metadata)
 
     def _object(self, line: int, column: str, cell: str) -> dict[str, str]:
         """Read a cell of JSON. Its values become text, as they were in the manifest that they came from."""
@@ -110,11 +110,14 @@ def _file_names(cells: Iterable[str]) -> tuple[list[str], list[str]]:
     return files, addresses
 
 
+def _last_parts(addresses: list[str]) -> list[str]:
+    return [address.rpartition("/")[2] for address in addresses]
+
+
 def _open(path: Path, name: str) -> Table:
     """A manifest's columns can have any names, so its header is known by lying above the file names."""
     table = open_table(path, expected=[*NAME_COLUMNS, *EXPORT_COLUMNS], name=name)
-    above = max((_row_above_file_names(table, delimiter) for delimiter in DELIMITERS), key=len)
-    if above:
+    if table.delimiter and (above := max((_row_above_file_names(table, mark) for mark in DELIMITERS), key=len)):
         table = open_table(path, expected=above, name=name)
     if files := _file_names(table.header)[0]:
         raise table.error(table.header_line, f"the header holds the file name {files[0]!r}. Add a row of column names.")

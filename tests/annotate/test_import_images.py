@@ -1,7 +1,14 @@
+import shutil
+import tarfile
+
 import pytest
+from django.conf import settings
 from django.core.management import CommandError
+from PIL import Image as Picture
 
 from files import storage
+from jobs.running import run
+from jobs.services import claim_job
 from tests.support import assert_consistent, crowdcut, png, write
 from tests.voting import Voter
 
@@ -68,3 +75,57 @@ def test_pixels_attach_to_images_that_had_only_votes(credo_project, folder, tmp_
     assert len(voter.answer_all("spot")) == 3
     assert crowdcut("import_votes", "hits", votes)["repeats"] == 1
     assert_consistent(credo_project)
+
+
+def test_an_archive_adds_nothing_to_its_own_folder(credo_project, folder):
+    assert counts(crowdcut("import_images", "hits", shutil.make_archive(folder, "gztar", folder))) == (3, 0, 0)
+    assert counts(crowdcut("import_images", "hits", shutil.make_archive(folder, "zip", folder))) == (0, 3, 0)
+    assert counts(crowdcut("import_images", "hits", folder)) == (0, 3, 0)
+
+
+def test_the_same_pixels_saved_again_are_already_there(credo_project, folder):
+    crowdcut("import_images", "hits", folder)
+    Picture.open(folder / "a.png").save(folder / "a.png", compress_level=0)
+
+    assert counts(crowdcut("import_images", "hits", folder)) == (0, 3, 0)
+
+
+def test_a_dry_run_counts_as_the_import_does_and_stores_nothing(credo_project, folder):
+    (folder / "only-here.png").write_bytes(png(987_654))
+    write(folder / "text.png", "words")
+    manifest = write(folder.parent / "list.csv", "image,camera\na.png,1\nlost.png,2\n")
+    stored = set(settings.DATA_DIR.glob("files/images/*/*"))
+
+    tried = crowdcut("import_images", "hits", folder, "--manifest", manifest, "--dry-run")
+
+    assert (credo_project.images.count(), set(settings.DATA_DIR.glob("files/images/*/*"))) == (0, stored)
+    assert crowdcut("import_images", "hits", folder, "--manifest", manifest) == tried | {"dry_run": False}
+
+
+def test_a_name_twice_in_an_archive_is_added_once(credo_project, folder, tmp_path):
+    with tarfile.open(tmp_path / "twice.tar", "w") as archive:
+        for name in ("a.png", "a.png", "night/b.png"):
+            archive.add(folder / name, "a.png")
+
+    assert counts(crowdcut("import_images", "hits", tmp_path / "twice.tar")) == (1, 1, 1)
+
+
+def test_a_worker_needs_no_access_to_the_folder(credo_project, folder):
+    (folder / "broken.png").symlink_to("nowhere")
+    job = crowdcut("import_images", "hits", folder, "--background")["job"]
+    shutil.rmtree(folder)
+
+    assert counts(run(claim_job(job))) == (3, 0, 1)
+    assert set(credo_project.images.values_list("name", flat=True)) == {"a.png", "night/b.png", "night/007.PNG"}
+
+
+def test_attached_pixels_keep_the_images_metadata(credo_project, folder, tmp_path):
+    crowdcut(
+        "import_votes", "hits", write(tmp_path / "v.csv", "image,volunteer,label\nb,v1,spot\n"), "--create-missing"
+    )
+    crowdcut("import_images", "hits", "--manifest", write(tmp_path / "one.csv", "id,camera\nb,north\n"))
+
+    crowdcut("import_images", "hits", folder, "--manifest", write(tmp_path / "two.csv", "file,moon\nb.png,full\n"))
+
+    image = credo_project.images.get(counted=1)
+    assert (image.name, image.metadata["camera"], image.metadata["moon"]) == ("night/b.png", "north", "full")
