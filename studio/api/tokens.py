@@ -16,7 +16,7 @@ from studio.api.paging import Listing
 
 class TokenInput(Body):
     name = serializers.CharField(
-        max_length=Token._meta.get_field("name").max_length, default="", help_text="What it is for."
+        max_length=Token._meta.get_field("name").max_length, default="", allow_blank=True, help_text="What it is for."
     )
 
 
