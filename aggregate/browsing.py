@@ -87,7 +87,9 @@ def _by_percentage(project: Project, images: QuerySet[Image], wanted: ImageFilte
         raise InputError(_("Say which class or group the percentage is for."))
     columns = [position + 1 for position in find_category(project, name).members]
     # A project has few distinct tallies, so the rule is applied to those.
-    distinct = list(project.images.filter(counted__gt=0).values_list("tally", flat=True).distinct())
+    distinct = [
+        tally for part in project.images.voted_parts() for tally in part.values_list("tally", flat=True).distinct()
+    ]
     counts = as_counts(project, distinct)
     votes, total = counts[:, columns].sum(axis=1), counts.sum(axis=1)
     fits = (least * total <= 100 * votes) & (100 * votes <= most * total)
@@ -121,9 +123,17 @@ def _by_metadata(images: QuerySet[Image], wanted: ImageFilter) -> QuerySet[Image
     key = wanted.metadata_key
     if connection.vendor != "sqlite":
         sql = "metadata ->> %s::text"
-    elif json.dumps(key) == f'"{key}"':
+    elif _is_plain(key):
         sql, key = "CAST(json_extract(metadata, %s) AS text)", f'$."{key}"'
     else:  # Slower, but SQLite's paths cannot spell every character.
         sql = "SELECT CAST(value AS text) FROM json_each(metadata) WHERE key = %s"
+    # A search of the stored text is far quicker than parsing it, and spares most images that.
+    for text in filter(_is_plain, [wanted.metadata_value, wanted.metadata_key]):
+        images = images.filter(metadata__icontains=text)
     found = images.alias(value=RawSQL(sql, [key], output_field=TextField()))
     return found.filter(value=wanted.metadata_value) if wanted.metadata_value else found.filter(value__isnull=False)
+
+
+def _is_plain(text: str) -> bool:
+    """Say whether JSON spells it as it is."""
+    return bool(text) and json.dumps(text) == f'"{text}"'

@@ -49,10 +49,8 @@ def edit_project(
         if classes is not None:
             after.classes = [name.strip() for name in classes]
         moves = _moves(before, after.classes)
-        if groups is None:
-            moved = {name: sorted(moves[at] for at in group if at in moves) for name, group in before.groups.items()}
-            after.groups = {name: group for name, group in moved.items() if group}
-        else:
+        _move_classes(after, moves)
+        if groups is not None:
             after.groups = group_positions(groups, after.classes)
         if after.kind == Project.Kind.GRID:
             grid = grid or (before.rows, before.columns)
@@ -61,7 +59,7 @@ def edit_project(
         if (after.classes, after.groups) != (before.classes, before.groups):
             _require_no_running_job(project)
             _reword(after, _renames(before, after, moves))
-        after.save(update_fields=[*fields, "classes", "groups", "rows", "columns"])
+        after.save(update_fields=[*fields, "classes", "groups", "protected", "rows", "columns"])
         _move_guide_entries(before, after, moves)
         if after.task_size != before.task_size:
             release(ledger, project.tasks.filter(expires_at__isnull=False))
@@ -94,6 +92,19 @@ def _moves(before: Project, classes: Sequence[str]) -> dict[int, int]:
             )
         )
     return moves
+
+
+def _move_classes(project: Project, moves: dict[int, int]) -> None:
+    """Groups and the protected cut-off follow their classes, and end with the last of them."""
+
+    def moved(members: Sequence[int]) -> list[int]:
+        return sorted(moves[at] for at in members if at in moves)
+
+    project.groups = {name: moved(group) for name, group in project.groups.items() if moved(group)}
+    if project.protected:
+        members = moved(project.protected["members"])
+        has_a_rest = 0 < len(members) < len(project.classes)
+        project.protected = {**project.protected, "members": members} if has_a_rest else {}
 
 
 def _require_no_running_job(project: Project) -> None:

@@ -5,10 +5,16 @@ from django.utils.translation import gettext_lazy as _
 from annotate.models.projects import Project
 from jobs.models import Job
 
+STARTED = Q(retired=False, counted__gt=0)
+
 
 class ImageQuerySet(models.QuerySet["Image"]):
     def unarchived(self) -> "ImageQuerySet":
         return self.exclude(withheld=Image.Withheld.ARCHIVED)
+
+    def voted_parts(self) -> tuple["ImageQuerySet", "ImageQuerySet"]:
+        """Those with votes, as the retired and the started. An index gives each part in order of tally."""
+        return self.filter(retired=True), self.filter(STARTED)
 
     def showable(self) -> "ImageQuerySet":
         """Those that volunteers could be asked about."""
@@ -60,6 +66,8 @@ class Image(models.Model):
             models.Index(
                 fields=["project", "tally", "rank", "withheld"], condition=Q(retired=True), name="retired_by_tally"
             ),
+            # Started images are served first, so it stays small.
+            models.Index(fields=["project", "tally"], condition=STARTED, name="started_by_tally"),
             # No vote touches it. With it, a search reads a project's images in the order in which they are stored.
             models.Index(fields=["project", "id"], name="images_in_order"),
         ]

@@ -47,7 +47,7 @@ class FilterForm(forms.Form):
     flag = forms.ChoiceField(
         label=_("Flag"),
         required=False,
-        choices=[("", _("Flagged or not")), ("any", _("Flagged")), *[(kind, kind.label) for kind in FLAGS["any"]]],
+        choices=[("", _("All images")), ("any", _("Flagged")), *[(kind, kind.label) for kind in FLAGS["any"]]],
     )
     min_percent = forms.IntegerField(label=_("From %"), required=False, min_value=0, max_value=100)
     max_percent = forms.IntegerField(label=_("To %"), required=False, min_value=0, max_value=100)

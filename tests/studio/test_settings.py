@@ -93,7 +93,9 @@ def test_classes_stay_in_place_once_anything_refers_to_them(credo_project, tmp_p
 
 def test_groups_and_the_guide_follow_classes_that_move_before_the_first_vote(credo_project):
     texts = {entry.title: str(entry.text) for entry in guide_of(credo_project).classes}
+    Project.objects.update(protected={"members": [2], "percent": 20})
     edit_project(credo_project, classes=["artefact", "worm", "spot"])
+    assert credo_project.protected == {"members": [1], "percent": 20}
     assert credo_project.groups == {"signal": [1, 2]}
     assert [entry.text for entry in guide_of(credo_project).classes] == [texts[name] for name in credo_project.classes]
 
