@@ -4,7 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from annotate.classes import Category
 from annotate.models import Image, Project
-from people.models import User
+from people.models import User, Volunteer
 
 
 class FrozenSets(models.Manager["LabelSet"]):
@@ -108,3 +108,42 @@ class ExpertTask(models.Model):
     labels = models.JSONField(null=True)  # Positions in the project's classes; null where the expert gave none.
     answered_at = models.DateTimeField(null=True)
     undone = models.BooleanField(default=False)  # It came back under a new id.
+
+
+class Skill(models.Model):
+    """One volunteer's stored figures in one project, kept by `aggregate.skills`."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="skills", db_index=False)
+    volunteer = models.ForeignKey(Volunteer, models.CASCADE, related_name="+")
+    votes = models.PositiveIntegerField()  # Those that stand: late ones, and an excluded volunteer's, too.
+    abstentions = models.PositiveIntegerField()
+    # Against the majority of the other votes on the same images.
+    compared = models.PositiveIntegerField()
+    agreement = models.FloatField(null=True)
+    kappa = models.FloatField(null=True)
+    gold_answers = models.PositiveIntegerField()
+    gold_accuracy = models.FloatField(null=True)
+    timed_tasks = models.PositiveIntegerField()
+    task_s = models.FloatField(null=True)  # The median.
+    # Signs of blind clicking.
+    one_answer = models.BooleanField()
+    at_chance = models.BooleanField()
+    too_fast = models.BooleanField()
+    # The cells of two confusion matrices that are not zero, each as [row, column, answers].
+    against_others = models.JSONField()
+    against_gold = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "volunteer"], name="one_skill_per_volunteer")]
+
+
+class SkillSurvey(models.Model):
+    """When a project's skills were last worked out, and the figures of its crowd as a whole."""
+
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
+    wanted = models.BooleanField(default=False)  # Staff have looked, and found it out of date.
+    taken_at = models.DateTimeField(null=True)
+    basis = models.JSONField(default=list)  # Running totals of the project, of which one moves with any change.
+    alpha = models.FloatField(null=True)
+    wins = models.JSONField(default=list)  # As `aggregate.core.agreement.winning_votes` gives them.
+    typical_task_s = models.FloatField(null=True)

@@ -11,10 +11,12 @@ from django.db.models.functions import Cast, Coalesce
 from aggregate.core.consensus.votes import GoldAnswers, Votes
 from aggregate.core.crowd import ABSTAIN
 from annotate.core import tallies
-from annotate.models import GoldAnswer, Image, ImportedTally, Project, Vote
+from annotate.models import GoldAnswer, Image, ImportedTally, Project, ProjectQueue, Vote
 from jobs.database import stream_rows
 
 IDS_PER_QUERY = 250_000
+# Up to this many votes, a web request works through them itself.
+SMALL_PROJECT_VOTES = 10_000
 LABEL_OR_ABSTAIN = Coalesce("label", Value(ABSTAIN))
 
 # Takes a stage, how much of it is done, and of how much, as `Claim.report` does.
@@ -38,6 +40,11 @@ class Joined(Aggregate):
 
     def as_postgresql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
         return self.as_sql(compiler, connection, template="string_agg((%(expressions)s)::text, ',')", **extra)
+
+
+def is_small(project: Project) -> bool:
+    # Every stored vote has had a number, also those that do not count, while only the total holds imported tallies.
+    return max(ProjectQueue.objects.values_list("votes", "last_change").get(project=project)) <= SMALL_PROJECT_VOTES
 
 
 def read_columns(

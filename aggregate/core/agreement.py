@@ -3,6 +3,8 @@
 `counts` is (tallies, 1 + classes) with the abstentions first, and `images` is (tallies,).
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 
@@ -21,3 +23,23 @@ def krippendorff_alpha(counts: np.ndarray, images: np.ndarray) -> float | None:
         return None
     observed = weights @ ((total**2 - (votes**2).sum(axis=1)) / (total - 1))
     return float(1 - observed * (per_class.sum() - 1) / unlike_pairs)
+
+
+def winning_votes(counts: np.ndarray, images: np.ndarray) -> np.ndarray:
+    """Rows of (winning class, its votes, all votes, images). Abstentions are among all votes, and ties are left out."""
+    most = counts[:, 1:].max(axis=1)
+    decided = ((counts[:, 1:] == most[:, None]).sum(axis=1) == 1) & (most > 0)
+    outcomes = np.column_stack([counts[:, 1:].argmax(axis=1), most, counts.sum(axis=1)])[decided]
+    distinct, which = np.unique(outcomes, axis=0, return_inverse=True)
+    return np.column_stack([distinct, np.bincount(which.ravel(), images[decided]).astype(np.int64)])
+
+
+def winning_spread(wins: np.ndarray, members: Sequence[int], *, percent: int) -> tuple[int, float | None, float | None]:
+    """Of the images that one of these classes won with `percent` of the votes or more: how many there are, and the
+    mean and standard deviation of their winning votes."""
+    winner, votes, total, images = wins.reshape(-1, 4).T
+    images = images * (np.isin(winner, members) & (100 * votes >= percent * total))
+    if not images.any():
+        return 0, None, None
+    mean = np.average(votes, weights=images)
+    return int(images.sum()), float(mean), float(np.sqrt(np.average((votes - mean) ** 2, weights=images)))

@@ -6,9 +6,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from aggregate.consensus import DESCRIPTIONS
 from aggregate.gold import choose_gold
 from aggregate.label_sets import find_label_set, summary_of
-from aggregate.making import make_label_set
+from aggregate.making import make_or_queue
 from aggregate.models import Label, LabelSet
 from annotate.api import Serializer, parse
 from annotate.classes import unknown_class
@@ -16,15 +17,17 @@ from files.errors import InputError
 from files.tables import fold
 from studio.access import StaffView
 from studio.api.fields import Body, Long, Whole
+from studio.api.jobs import JobOutput
 from studio.api.paging import Listing
 
 
 class LabelSetInput(Body):
-    """A name, one of `cutoffs`, `agree` and `sample`, and that method's options, as in `make_labels`."""
+    """A name, one of `cutoffs`, `agree`, `method` and `sample`, and that method's options, as in `make_labels`."""
 
     name = serializers.CharField()
     cutoffs = serializers.ListField(child=Whole(), min_length=2, max_length=2, required=False)
     agree = serializers.DictField(child=Whole(), required=False)
+    method = serializers.ChoiceField(list(DESCRIPTIONS), required=False)
     sample = serializers.CharField(required=False)
     positive = serializers.CharField(required=False)
     min_votes = Whole(required=False)
@@ -84,11 +87,13 @@ class LabelSetsView(StaffView, Listing):
         label_sets = self.project.label_sets.filter(**parse(LabelSetQuery, request.query_params))
         return self.page(label_sets, LabelSetOutput, order="-pk")
 
-    @extend_schema(request=LabelSetInput, responses={201: LabelSetOutput})
+    @extend_schema(request=LabelSetInput, responses={201: LabelSetOutput, 202: JobOutput})
     def post(self, request: Request, slug: str) -> Response:
-        """Freeze a label set."""
-        label_set = make_label_set(self.project, **parse(LabelSetInput, request.data))
-        return Response(LabelSetOutput(label_set).data, status=201)
+        """Freeze a label set. The consensus of a large project is a job, whose result describes the set."""
+        made = make_or_queue(self.project, **parse(LabelSetInput, request.data))
+        if isinstance(made, LabelSet):
+            return Response(LabelSetOutput(made).data, status=201)
+        return Response(JobOutput(made).data, status=202)
 
 
 class LabelSetView(StaffView):

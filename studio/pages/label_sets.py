@@ -10,10 +10,26 @@ from django.views.decorators.http import require_POST
 
 from aggregate.gold import choose_gold, gold_of
 from aggregate.label_sets import find_label_set
-from aggregate.making import make_label_set
+from aggregate.making import latest_making_job, make_or_queue
+from aggregate.models import LabelSet
 from annotate.models import Project
 from studio.access import staff_page
 from studio.forms import refusals_shown
+
+
+class ConsensusForm(forms.Form):
+    prefix = "consensus"
+    name = forms.CharField(label=gettext_lazy("Name of the consensus set"))
+    method = forms.ChoiceField(
+        label=gettext_lazy("Method"),
+        initial="auto",
+        widget=forms.RadioSelect,
+        choices={
+            "auto": gettext_lazy("Auto: weighs volunteers by their skill, and needs no tuning"),
+            "majority": gettext_lazy("Majority: every vote counts the same"),
+            "dawid-skene": gettext_lazy("Dawid-Skene: the classic model, for volunteers with many votes each"),
+        },
+    )
 
 
 class SampleForm(forms.Form):
@@ -34,13 +50,19 @@ class SampleForm(forms.Form):
 @staff_page
 def label_sets(request: HttpRequest, project: Project) -> HttpResponse:
     found = list(project.label_sets.order_by("-pk"))
-    form = SampleForm([label_set.name for label_set in found], request.POST or None)
-    if form.is_valid():
+    by_consensus = "consensus-name" in request.POST
+    consensus = ConsensusForm(request.POST if by_consensus else None)
+    sample = SampleForm([label_set.name for label_set in found], None if by_consensus else request.POST or None)
+    if (form := consensus if by_consensus else sample).is_valid():
         with refusals_shown(form):
-            label_set = make_label_set(project, **form.cleaned_data)
-            messages.success(request, _("The label set %(name)s is frozen.") % {"name": label_set.name})
+            if isinstance(made := make_or_queue(project, **form.cleaned_data), LabelSet):
+                messages.success(request, _("The label set %(name)s is frozen.") % {"name": made.name})
             return redirect("studio-label-sets", project.slug)
-    context = {"project": project, "label_sets": found, "gold": gold_of(project), "form": form}
+    job = latest_making_job(project)
+    if job and job.ended_at and found and job.ended_at < found[0].created_at:
+        job = None  # Its failure is old news.
+    context = {"project": project, "label_sets": found, "gold": gold_of(project), "job": job}
+    context |= {"consensus": consensus, "form": sample}
     return render(request, "studio/label_sets.html", context)
 
 

@@ -7,9 +7,12 @@ from typing import Self
 import numpy as np
 
 from aggregate.core.crowd import ABSTAIN
+from aggregate.core.cutoffs import UNLABELLED
 
 # Called once per step of a fit, so that a job can show progress or stop.
 OnStep = Callable[[], object]
+# Probabilities that are closer than this differ only by rounding.
+TIE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -54,3 +57,14 @@ class Votes:
         if self.tallies is not None:
             counts += self.tallies[:, 1:]
         return counts
+
+
+def likeliest(probabilities: np.ndarray) -> np.ndarray:
+    """Mark in each row the class, or the tied classes, with the highest probability."""
+    return probabilities >= probabilities.max(axis=1, keepdims=True) - TIE
+
+
+def decide(votes: Votes, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each image's label and confidence. A tie, or an image with only abstentions, is UNLABELLED."""
+    decided = (likeliest(probabilities).sum(axis=1) == 1) & votes.counts().any(axis=1)
+    return np.where(decided, probabilities.argmax(axis=1), UNLABELLED), probabilities.max(axis=1)

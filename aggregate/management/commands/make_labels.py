@@ -3,8 +3,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from aggregate.consensus import DESCRIPTIONS
 from aggregate.label_sets import summary_of
-from aggregate.making import METHODS, OPTIONS, make_label_set
+from aggregate.making import METHODS, OPTIONS, make_label_set, start_making
 from aggregate.management.wording import describe_label_set
 from annotate.management.options import comma_list, pairs
 from annotate.projects import find_project
@@ -28,8 +29,8 @@ def minimums(text: str) -> dict[str, int]:
     return {name: percent(value) for name, value in pairs(text).items()}
 
 
-class Command(command.Command):
-    help = "Freeze a label set: from vote percentages, or as a sample of another label set."
+class Command(command.JobCommand):
+    help = "Freeze a label set: from vote percentages, by consensus, or as a sample of another label set."
 
     def arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
@@ -38,6 +39,7 @@ class Command(command.Command):
         method = parser.add_mutually_exclusive_group(required=True).add_argument
         method("--cutoffs", type=cutoffs, metavar="X,Y", help="positive from X %% of votes; the rest up to Y %%")
         method("--agree", type=minimums, metavar="CLASS=PERCENT,…", help="a minimum per class or group")
+        method("--method", choices=list(DESCRIPTIONS), help="label every image with a vote, by consensus")
         method("--sample", metavar="FROM", help="draw from this label set")
         add("--positive", metavar="P", help="the class or group that is set against the rest")
         add("--min-votes", type=int, metavar="N", help="label every image with N votes, retired or not")
@@ -47,7 +49,10 @@ class Command(command.Command):
 
     def perform(self, **options: Any) -> command.Result:
         settings = {key: options[key] for key in [*METHODS, *OPTIONS]}
-        return summary_of(make_label_set(find_project(options["slug"]), options["name"], **settings))
+        project, name, background = find_project(options["slug"]), options["name"], options["background"]
+        if settings["method"] or background:
+            return self.finish(start_making(project, name, background=background, **settings))
+        return summary_of(make_label_set(project, name, **settings))
 
     def describe(self, result: command.Result) -> str:
         return describe_label_set(result)
