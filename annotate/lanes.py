@@ -1,9 +1,9 @@
 """Choosing a volunteer's next images, at a cost that grows neither with the project nor with their history.
 
-Available images stand in the main lane in order of a fixed random rank, and each volunteer has a cursor in it.
+Available images stand in the main lane in order of a random rank, and each volunteer has a cursor in it.
 All walk it from the start, so started images fill up first. An image that wants votes again after volunteers
 have passed it (a lease ran out, a vote was taken back) also joins the end of the side lane, which has its own
-cursor and is served first.
+cursor and is served first. Only `annotate.ordering` changes a rank, and only one that nobody has reached.
 """
 
 import random
@@ -21,9 +21,13 @@ MAIN_LANE = ("rank", "available")
 SIDE_LANE = ("turn", "turn IS NOT NULL")
 
 
-def new_ranks(project: Project, count: int) -> list[int]:
+def furthest_cursor(project: Project) -> int:
+    return project.participations.aggregate(rank=Max("rank_cursor"))["rank"] or 0
+
+
+def new_ranks(project: Project, count: int, *, beyond: int = 0) -> list[int]:
     """Ranks that mix new images among those that nobody has reached. Call it with the ledger open."""
-    furthest = project.participations.aggregate(rank=Max("rank_cursor"))["rank"] or 0
+    furthest = max(furthest_cursor(project), beyond)
     return [furthest + 1 + int(RANK_SPAN * random.random()) for _ in range(count)]
 
 

@@ -234,8 +234,9 @@ CROWDCUT_PRESETS = {"muon": "veritas.preset.MUON", "credo": "credo.preset.CREDO"
 CROWDCUT_RECIPES = {"compact": "mlrun.core.compact.Compact"}
 CROWDCUT_GUIDES = {"muon": "veritas.guide.MUON", "credo": "credo.guide.CREDO"}
 # The columns that hold storage keys, in tables that have a `project`. Deleting a project removes these files.
-CROWDCUT_STORED_FILES = {"annotate.Image": "file", "mlrun.Run": "model_file"}
+CROWDCUT_STORED_FILES = {"annotate.Image": "file", "mlrun.Run": "model_file", "mlrun.Loop": "model_file"}
 # Functions that look for new work, and the seconds between their calls: see jobs/periodic.py.
 CROWDCUT_PERIODIC = {
     "aggregate.refitting.queue_refits": 15,
+    "mlrun.loop.rounds.find_work": 20,
 }

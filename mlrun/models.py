@@ -4,6 +4,7 @@ from django.urls import reverse
 from aggregate.models import LabelSet
 from annotate.models import Image, Project
 from jobs.models import Job
+from people.models import User
 
 
 class Run(models.Model):
@@ -51,3 +52,56 @@ class Prediction(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "image"], name="one_prediction_per_image")]
+
+
+class Loop(models.Model):
+    """A project's model in the loop. It keeps one model, and makes no label sets or runs."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="loop")
+    on = models.BooleanField(default=False)
+    random_percent = models.PositiveSmallIntegerField(default=20)
+    # [X, Y] for the project's classes in `positive`, or null for the majority.
+    cutoffs = models.JSONField(null=True)
+    positive = models.JSONField(null=True)
+    recipe = models.CharField(max_length=60)
+    image_size = models.PositiveSmallIntegerField(null=True)
+    epochs = models.PositiveSmallIntegerField(null=True)
+
+    model_file = models.CharField(max_length=120, blank=True)  # The latest round's.
+    retrain = models.BooleanField(default=False)  # Staff asked for a round, or changed a setting.
+    # What the last job found and did.
+    retired = models.BigIntegerField(null=True)  # Null until a job has finished with these settings.
+    waiting_for = models.TextField(blank=True)
+    prevalence = models.JSONField(null=True)
+    placed = models.PositiveIntegerField(default=0)
+
+
+class Round(models.Model):
+    """One training of a loop's model."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="rounds", db_index=False)
+    number = models.PositiveIntegerField()
+    created_at = models.DateTimeField(auto_now_add=True)
+    retired = models.BigIntegerField()
+    votes = models.BigIntegerField()
+    members = models.JSONField()  # For each of the model's outputs, the project's classes that it covers.
+    learnt = models.JSONField()  # {class: images in training and validation}
+    score = models.JSONField(null=True)  # On the random share, once that has labels.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "number"], name="one_round_per_number")]
+
+
+class Review(models.Model):
+    """An image whose label a model doubted that had not trained on it. Labels are lists of the project's classes."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="reviews")
+    image = models.OneToOneField(Image, models.CASCADE, related_name="review")
+    round = models.PositiveIntegerField()
+    crowd = models.JSONField()
+    predicted = models.JSONField()
+    probability = models.FloatField()
+
+    decision = models.JSONField(null=True)
+    decided_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    decided_at = models.DateTimeField(null=True)

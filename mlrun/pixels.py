@@ -1,7 +1,7 @@
 """From image files to a model's input and output, a batch at a time."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -11,8 +11,10 @@ from files import storage
 from files.errors import InputError
 from files.images import decode
 from files.output import batched
+from jobs.running import Claim
 from mlrun.core.pictures import to_square
 from mlrun.core.recipe import Classifier
+from mlrun.plan import Item
 
 Key = TypeVar("Key")
 BATCH_IMAGES = 64
@@ -38,6 +40,16 @@ def on_disk(inputs: Iterable[np.ndarray], image_size: int) -> Iterator[np.ndarra
         file.writelines(pixels.tobytes() for pixels in inputs)
         file.flush()
         yield np.memmap(file, np.uint8, "r").reshape(-1, image_size, image_size, 3)
+
+
+def read_inputs(claim: Claim, items: Sequence[Item], image_size: int, stage: str) -> Iterator[np.ndarray]:
+    for item in claim.track(items, stage, len(items)):
+        yield stored_input(item.name, item.file, image_size)
+
+
+def predict_items(claim: Claim, classifier: Classifier, items: Sequence[Item], stage: str) -> np.ndarray:
+    inputs = enumerate(read_inputs(claim, items, classifier.image_size, stage))
+    return np.array([row for _, row in classify(classifier, inputs)]).reshape(len(items), len(classifier.classes))
 
 
 def classify(classifier: Classifier, inputs: Iterable[tuple[Key, np.ndarray]]) -> Iterator[tuple[Key, np.ndarray]]:

@@ -1,6 +1,7 @@
 """Which images a run learns from and is scored on. Making the plan checks all that can be checked early."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ class Item(NamedTuple):
     longer_side: int
     group: str | None
     label: int  # A position in the run's classes.
+    weight: float | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,12 @@ class Plan:
 
 def labels_of(items: list[Item]) -> np.ndarray:
     return np.array([item.label for item in items], np.int64)
+
+
+def covering(classes: Sequence[Sequence[int]], members: Sequence[int]) -> int | None:
+    """Give the position of the narrowest of a model's classes that covers all these classes of the project."""
+    found = [at for at, covered in enumerate(classes) if set(members) <= set(covered)]
+    return min(found, key=lambda at: len(classes[at]), default=None)
 
 
 def choose_classes(label_set: LabelSet, positive: str | None) -> tuple[list[Category], str]:
@@ -90,12 +98,12 @@ def _read(run: Run, label_set: LabelSet | None, group_by: str = "") -> list[Item
     if group_by not in ("", BY_FOLDER):
         columns.append("image__metadata")
     items = []
-    for image_id, label, name, file, pixel_hash, width, height, *metadata in stream_rows(
-        label_set.labels.all(), "image_id", "label", *columns
+    for image_id, label, weight, name, file, pixel_hash, width, height, *metadata in stream_rows(
+        label_set.labels.all(), "image_id", "label", "weight", *columns
     ):
         value = metadata[0].get(group_by) if metadata else name.rpartition("/")[0] if group_by else None
         group = None if value in (None, "") else str(value)
-        items.append(Item(image_id, name, file, pixel_hash, max(width, height), group, positions[label]))
+        items.append(Item(image_id, name, file, pixel_hash, max(width, height), group, positions[label], weight))
     if blank := [item.name for item in items if not item.file]:
         raise InputError(
             f"{len(blank):,} of the {len(items):,} images in the label set {label_set.name!r} have no pixels, "
@@ -109,9 +117,8 @@ def _positions(run: Run, label_set: LabelSet) -> dict[int, int]:
     """Map each class of the label set that has images to the narrowest of the run's classes that covers it."""
     positions = {}
     for label, category in enumerate(label_set.categories):
-        covering = [at for at, members in enumerate(run.members) if set(category.members) <= set(members)]
-        if covering:
-            positions[label] = min(covering, key=lambda at: len(run.members[at]))
+        if (position := covering(run.members, category.members)) is not None:
+            positions[label] = position
         elif label_set.counts[label]:
             raise InputError(
                 f"The class {category.name} of the label set {label_set.name!r} fits none of the model's "

@@ -33,8 +33,12 @@ def require_model(run: Run) -> None:
 
 def load_classifier(run: Run) -> Classifier:
     require_model(run)
-    recipe = load_recipe(run.recipe)
-    with storage.local_path(run.model_file) as path:
+    return load_model(run.recipe, run.model_file)
+
+
+def load_model(recipe_name: str, model_file: str) -> Classifier:
+    recipe = load_recipe(recipe_name)
+    with storage.local_path(model_file) as path:
         return recipe.load(path)
 
 

@@ -55,9 +55,7 @@ def start_training(
         epochs=epochs,
     )
     check_recipe(run.recipe)
-    for setting, (name, least, greatest) in LIMITS.items():
-        if (value := getattr(run, setting)) is not None and not least <= value <= greatest:
-            raise InputError(f"{name} must be from {least:,} to {greatest:,}, not {value}.")
+    check_limits(run, LIMITS)
     make_plan(run)
     with write_transaction():
         run.job = create_job(
@@ -73,6 +71,12 @@ def start_training(
         run.job.arguments = {"run_id": run.pk}
         run.job.save(update_fields=["arguments"])
     return run
+
+
+def check_limits(holder: object, limits: dict[str, tuple[str, int, int]]) -> None:
+    for setting, (name, least, greatest) in limits.items():
+        if (value := getattr(holder, setting)) is not None and not least <= value <= greatest:
+            raise InputError(f"{name} must be from {least:,} to {greatest:,}, not {value}.")
 
 
 def start_prediction(run: Run, *, background: bool = True) -> Job:

@@ -3,7 +3,7 @@
 import platform
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import asdict
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -15,9 +15,10 @@ from aggregate.models import LabelSet
 from files import storage
 from jobs.running import Claim
 from mlrun.core import metrics
-from mlrun.core.recipe import Classifier, Examples, Fitted, Progress, Recipe, Settings
+from mlrun.core.recipe import Classifier, Epoch, Examples, Fitted, Progress, Recipe, Settings
+from mlrun.fairness import corrections
 from mlrun.models import Run
-from mlrun.pixels import classify, on_disk, stored_input
+from mlrun.pixels import on_disk, predict_items, read_inputs
 from mlrun.plan import Item, Plan, labels_of, make_plan
 from mlrun.recipes import load_recipe
 
@@ -35,7 +36,15 @@ def train(claim: Claim, run_id: int) -> dict[str, Any]:
     claim.report("Preparing")
     plan = make_plan(run)
     recipe = load_recipe(run.recipe)
-    fitted = _fit(claim, run, recipe, plan)
+    fitted = fit(
+        claim,
+        recipe,
+        plan.training,
+        plan.validation,
+        Settings(run.classes, run.symmetric, run.epochs, run.seed),
+        image_size=run.image_size,
+        after_epoch=lambda curves: _save(claim, run, curves=list(map(asdict, curves))),
+    )
     figures, mistakes = _score(claim, run, fitted.classifier, plan)
     result = {
         "run": run.pk,
@@ -54,7 +63,7 @@ def train(claim: Claim, run_id: int) -> dict[str, Any]:
         "versions": {**_own_versions(), **recipe.library_versions()},
         "seconds": round(time.monotonic() - started, 1),
     }
-    model_file = _store(fitted.classifier, recipe.model_suffix)
+    model_file = store_model(fitted.classifier, recipe.model_suffix)
     curves = list(map(asdict, fitted.curves))
     _save(claim, run, result=result, mistakes=mistakes, model_file=model_file, curves=curves)
     return result
@@ -65,35 +74,40 @@ def _save(claim: Claim, run: Run, **fields: Any) -> None:
         Run.objects.filter(pk=run.pk).update(**fields)
 
 
-def _inputs(claim: Claim, items: list[Item], image_size: int, stage: str) -> Iterator[np.ndarray]:
-    for item in claim.track(items, stage, len(items)):
-        yield stored_input(item.name, item.file, image_size)
-
-
-def _fit(claim: Claim, run: Run, recipe: Recipe, plan: Plan) -> Fitted:
-    size = run.image_size or recipe.choose_image_size(np.array([item.longer_side for item in plan.training]))
-    epochs_saved = 0
+def fit(
+    claim: Claim,
+    recipe: Recipe,
+    training: list[Item],
+    validation: list[Item],
+    settings: Settings,
+    *,
+    image_size: int | None,
+    after_epoch: Callable[[list[Epoch]], None] | None = None,
+) -> Fitted:
+    size = image_size or recipe.choose_image_size(np.array([item.longer_side for item in training]))
+    epochs_seen = 0
 
     def watch(progress: Progress) -> None:
-        nonlocal epochs_saved
+        nonlocal epochs_seen
         claim.report("Training", progress.step, progress.steps)
-        if len(progress.curves) > epochs_saved:
-            _save(claim, run, curves=list(map(asdict, progress.curves)))
-            epochs_saved = len(progress.curves)
+        if after_epoch and len(progress.curves) > epochs_seen:
+            after_epoch(progress.curves)
+            epochs_seen = len(progress.curves)
 
-    with on_disk(_inputs(claim, plan.training + plan.validation, size, "Reading images"), size) as pixels:
-        training = Examples(pixels[: len(plan.training)], labels_of(plan.training))
-        validation = Examples(pixels[len(plan.training) :], labels_of(plan.validation))
-        return recipe.fit(training, validation, Settings(run.classes, run.symmetric, run.epochs, run.seed), watch)
+    with on_disk(read_inputs(claim, training + validation, size, "Reading images"), size) as pixels:
+        first, second = pixels[: len(training)], pixels[len(training) :]
+        return recipe.fit(
+            Examples(first, labels_of(training)), Examples(second, labels_of(validation)), settings, watch
+        )
 
 
 def _score(claim: Claim, run: Run, classifier: Classifier, plan: Plan) -> tuple[dict[str, Any], dict[str, Any]]:
     """Give the figures, with the held-out part's at the top level, and the worst mistakes."""
 
     def evaluate(items: list[Item], label_set: LabelSet, what: str) -> tuple[dict[str, Any], np.ndarray]:
-        inputs = enumerate(_inputs(claim, items, classifier.image_size, f"Scoring on the {what}"))
-        probabilities = np.array([row for _, row in classify(classifier, inputs)])
-        return {**metrics.score(labels_of(items), probabilities, run.classes), **_about(label_set)}, probabilities
+        probabilities = predict_items(claim, classifier, items, f"Scoring on the {what}")
+        score = metrics.score(labels_of(items), probabilities, run.classes)
+        return {**score, **_about(label_set), **corrections(run, label_set, items, probabilities)}, probabilities
 
     figures, probabilities = evaluate(plan.held_out, run.label_set, "held-out part")
     mistakes = {"held_out": _mistakes(run, plan.held_out, probabilities)}
@@ -132,7 +146,7 @@ def _mistakes(run: Run, items: list[Item], probabilities: np.ndarray) -> list[di
     ]
 
 
-def _store(classifier: Classifier, suffix: str) -> str:
+def store_model(classifier: Classifier, suffix: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"model{suffix}")
         classifier.save(path)

@@ -10,6 +10,8 @@ import numpy as np
 
 ABSTAIN = -1
 ONE_CARELESS_IN = 16
+# The chance that a grid's only odd cell is passed over, on top of the chance that it is not recognised.
+LONE_CELL_MISSED = 0.3
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,22 @@ def grid_votes(
     looked = rng.random(truth.shape) < voters.attention
     chance = np.where(looked, np.where(truth == sought, found, invented), stray_click)
     return np.where(rng.random(truth.shape) < chance, sought, 1 - sought)
+
+
+def overlook_odd_cells(votes: np.ndarray, truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Revise one volunteer's votes on one grid: the more uniform it is, the more often an odd cell is missed.
+
+    Each of the k cells of the grid's smaller class is taken for the larger with chance LONE_CELL_MISSED / k.
+    """
+    majority = int(2 * truth.sum() > len(truth))
+    odd = truth != majority
+    return np.where(odd & (rng.random(truth.shape) * odd.sum() < LONE_CELL_MISSED), majority, votes)
+
+
+def clicks_for(votes: np.ndarray) -> int:
+    """What a grid's answer takes on the page: "all" or "none", or else the majority, each odd cell and "send"."""
+    odd = int(min(votes.sum(), len(votes) - votes.sum()))
+    return odd + 2 if odd else 1
 
 
 def tag_votes(

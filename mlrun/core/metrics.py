@@ -9,7 +9,7 @@ import numpy as np
 CONFIDENCE = 0.95
 
 
-def wilson_interval(hits: int, count: int, confidence: float = CONFIDENCE) -> tuple[float, float]:
+def wilson_interval(hits: float, count: float, confidence: float = CONFIDENCE) -> tuple[float, float]:
     """Give the two-sided interval of a proportion. It stays honest near 0 and 1, and for few images."""
     z = NormalDist().inv_cdf((1 + confidence) / 2)
     centre = (hits + z**2 / 2) / (count + z**2)
@@ -47,6 +47,29 @@ def score(truth: np.ndarray, probabilities: np.ndarray, classes: list[str]) -> d
         "recall": {name: hit / size if size else None for name, hit, size in per_class},
         "confusion": confusion.tolist(),
     }
+
+
+def weighted_score(
+    truth: np.ndarray, probabilities: np.ndarray, weights: np.ndarray, classes: list[str]
+) -> dict[str, Any]:
+    """Estimate the score on the images that these stand for. The interval takes Kish's effective sample size."""
+    right = probabilities.argmax(axis=1) == truth
+    sizes = np.bincount(truth, weights, len(classes)).tolist()
+    hits = np.bincount(truth, weights * right, len(classes)).tolist()
+    accuracy, effective = sum(hits) / sum(sizes), float(weights.sum() ** 2 / np.square(weights).sum())
+    return {
+        "accuracy": accuracy,
+        "effective_images": effective,
+        "interval": list(wilson_interval(accuracy * effective, effective)),
+        "baseline": max(sizes) / sum(sizes),
+        "recall": {name: hit / size if size else None for name, hit, size in zip(classes, hits, sizes, strict=True)},
+    }
+
+
+def balanced_accuracy(score: dict[str, Any]) -> float | None:
+    """The mean of the classes' recalls, which a rare class cannot fool. None unless every class has images."""
+    recalls = list(score["recall"].values())
+    return None if None in recalls else sum(recalls) / len(recalls)
 
 
 def worst_mistakes(truth: np.ndarray, probabilities: np.ndarray, limit: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from functools import cached_property
 from pathlib import Path
 
 import keras
@@ -22,15 +23,28 @@ class NetworkClassifier(Classifier):
         self.image_size = network.input_shape[1]
 
     def predict(self, pixels: np.ndarray) -> np.ndarray:
-        probabilities = np.empty((len(pixels), len(self.classes)), np.float32)
+        return self._apply(self.network, pixels)
+
+    def describe(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        both = self._apply(self._with_features, pixels)
+        return both[:, : len(self.classes)], both[:, len(self.classes) :]
+
+    @cached_property
+    def _with_features(self) -> keras.Model:
+        """The network, with what its last layer reads appended to its output."""
+        both = keras.layers.Concatenate()([self.network.output, self.network.layers[-1].input])
+        return keras.Model(self.network.input, both)
+
+    def _apply(self, model: keras.Model, pixels: np.ndarray) -> np.ndarray:
+        output = np.empty((len(pixels), model.output_shape[1]), np.float32)
         step = 64 if self.image_size <= 128 else 8
         # Rounding depends on the batch's shape. With one shape, an image always gets the same answer.
         batch = np.zeros((step, *pixels.shape[1:]), np.float32)
         for start in range(0, len(pixels), step):
             count = min(step, len(pixels) - start)
             batch[:count] = pixels[start : start + count]
-            probabilities[start : start + count] = self.network.predict_on_batch(batch)[:count]
-        return probabilities
+            output[start : start + count] = model.predict_on_batch(batch)[:count]
+        return output
 
     def save(self, path: Path) -> None:
         # A fresh model over the same layers leaves out the optimiser's state, two thirds of the file.

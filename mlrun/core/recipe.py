@@ -56,6 +56,11 @@ class Classifier(ABC):
     def predict(self, pixels: np.ndarray) -> np.ndarray:
         """Turn (images, image_size, image_size, 3) uint8 pixels into (images, classes) probabilities."""
 
+    def describe(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give the probabilities, and (images, features) numbers that are close where images look alike."""
+        probabilities = self.predict(pixels)
+        return probabilities, probabilities
+
     @abstractmethod
     def save(self, path: Path) -> None:
         """Write one file that holds all that prediction needs."""
