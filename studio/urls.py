@@ -6,6 +6,7 @@ from studio.api import images as images_api
 from studio.api import import_votes as import_votes_api
 from studio.api import jobs as jobs_api
 from studio.api import label_sets as label_sets_api
+from studio.api import loop as loop_api
 from studio.api import projects as projects_api
 from studio.api import retirement as retirement_api
 from studio.api import runs as runs_api
@@ -23,10 +24,12 @@ from studio.pages import (
     import_votes,
     jobs,
     label_sets,
+    loop,
     members,
     preview,
     projects,
     retirement,
+    review,
     runs,
     settings,
     volunteers,
@@ -87,6 +90,11 @@ pages = [
         {"importer": import_votes.LABELS},
         name="studio-import-labels-job",
     ),
+    path("model/", loop.loop, name="studio-loop"),
+    path("model/off/", loop.off, name="studio-loop-off"),
+    path("model/round/", loop.train_now, name="studio-loop-round"),
+    path("model/review/", review.queue, name="studio-review"),
+    path("model/review/freeze/", review.freeze, name="studio-review-freeze"),
     path("runs/", runs.run_list, name="studio-runs"),
     path("runs/new/", runs.new_run, name="studio-train"),
     path("runs/<int:run_id>/", runs.run_page, name="studio-run"),
@@ -134,6 +142,12 @@ api = [
     path("samples/<int:sample_id>/next/", experts_api.ExpertNextView.as_view(), name="api-expert-next"),
     path("samples/<int:sample_id>/answers/", experts_api.ExpertAnswerView.as_view(), name="api-expert-answers"),
     path("samples/<int:sample_id>/undo/", experts_api.ExpertUndoView.as_view(), name="api-expert-undo"),
+    path("loop/", loop_api.LoopView.as_view(), name="api-loop"),
+    path("loop/rounds/", loop_api.RoundsView.as_view(), name="api-loop-rounds"),
+    path("loop/served/", loop_api.ServedView.as_view(), name="api-loop-served"),
+    path("reviews/", loop_api.ReviewsView.as_view(), name="api-reviews"),
+    path("reviews/freeze/", loop_api.FreezeReviewsView.as_view(), name="api-reviews-freeze"),
+    path("reviews/<int:image_id>/", loop_api.ReviewView.as_view(), name="api-review"),
     path("runs/", runs_api.RunsView.as_view(), name="api-runs"),
     path("runs/<int:run_id>/", runs_api.RunView.as_view(), name="api-run"),
     path("runs/<int:run_id>/model/", runs_api.ModelFileView.as_view(), name="api-run-model"),

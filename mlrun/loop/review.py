@@ -17,7 +17,6 @@ from jobs.database import write_transaction
 from mlrun.loop.labels import categories_of, crowd_labels, decided_labels, rule_of
 from mlrun.models import Loop, Review
 from mlrun.plan import Item, covering
-from people.models import User
 
 
 def record_doubts(
@@ -52,13 +51,13 @@ def decided(project: Project) -> QuerySet[Review]:
     return project.reviews.exclude(decided_at=None)
 
 
-def decide(review: Review, label: str, user: User) -> None:
+def decide(review: Review, label: str, *, user_id: int | None) -> None:
     """Give the image a class, which may be the crowd's. A later decision replaces it. The votes stay as they are."""
     category, choices = find_category(review.project, label), categories_of(review.project.loop)
     if covering([choice.members for choice in choices], category.members) is None:
         names = ", ".join(choice.name for choice in choices)
         raise InputError(f"{category.name} spans several of the model's classes. Choose one of: {names}.")
-    _save(review, decision=list(category.members), decided_by=user, decided_at=timezone.now())
+    _save(review, decision=list(category.members), decided_by_id=user_id, decided_at=timezone.now())
 
 
 def reopen(review: Review) -> None:

@@ -10,18 +10,16 @@ from django.views.decorators.http import require_POST
 
 from aggregate.models import LabelSet
 from annotate.models import Project
-from annotate.pictures import data_urls
 from mlrun.charts import learning_curves
-from mlrun.core.metrics import wilson_interval
 from mlrun.models import Run
 from mlrun.plan import PARTS
 from mlrun.recipes import recipe_names
 from mlrun.services import LIMITS, start_prediction, start_training
 from studio.access import staff_page
 from studio.forms import positive_choices, refusals_shown
+from studio.scores import percent, shown_score
 
 RUNS_PER_PAGE = 50
-SHADES = 4
 
 
 def _number(setting: str, label: Any, help_text: Any) -> forms.IntegerField:
@@ -85,7 +83,7 @@ class TrainingForm(forms.Form):
 def run_list(request: HttpRequest, project: Project) -> HttpResponse:
     runs = project.runs.select_related("job", "label_set", "project").defer("curves", "mistakes").order_by("-pk")
     page = Paginator(runs, RUNS_PER_PAGE).get_page(request.GET.get("page"))
-    rows = [(run, run.result and _percent(run.result["accuracy"])) for run in page]
+    rows = [(run, run.result and percent(run.result["accuracy"])) for run in page]
     return render(request, "studio/runs.html", {"project": project, "page": page, "rows": rows})
 
 
@@ -106,9 +104,9 @@ def run_page(request: HttpRequest, project: Project, run_id: int) -> HttpRespons
     context = {"project": project, "run": run, "result": run.result, "charts": _charts(run)}
     if result := run.result:
         context |= {
-            "held_out": _score(run, result, run.mistakes["held_out"]),
-            "test": run.test_set and _score(run, result["test"], run.mistakes["test"]),
-            "select": run.select_set and _score(run, result["select"], []),
+            "held_out": shown_score(run.classes, result, run.mistakes["held_out"]),
+            "test": run.test_set and shown_score(run.classes, result["test"], run.mistakes["test"]),
+            "select": run.select_set and shown_score(run.classes, result["select"]),
             "split": [(name, [result["split"][part][name] for part in PARTS]) for name in run.classes],
             "predicted": run.predictions.count(),
         }
@@ -133,39 +131,3 @@ def predict(request: HttpRequest, project: Project, run_id: int) -> HttpResponse
 
 def _charts(run: Run) -> dict[str, Any]:
     return learning_curves(run.curves, run.result and run.result["chosen_epoch"])
-
-
-def _percent(share: float, decimals: int = 1) -> str:
-    return f"{100 * share:.{decimals}f}\N{NO-BREAK SPACE}%"
-
-
-def _score(run: Run, score: dict[str, Any], mistakes: list[dict[str, Any]]) -> dict[str, Any]:
-    """Put a score into the words and rows that the page shows."""
-    shares = ("accuracy", "baseline", "kept_share", "max_pure_recall", "pure_recall")
-    pictures = data_urls(mistake["image_id"] for mistake in mistakes)
-    return {
-        **score,
-        **{key: _percent(score[key]) for key in shares if score.get(key) is not None},
-        "bound": _percent(score.get("false_positive_rate_bound", 1), 2),
-        "interval": [_percent(end) for end in score["interval"]],
-        "wrong": score["images"] - score["correct"],
-        "rows": [_confusion_row(run.classes, position, row) for position, row in enumerate(score["confusion"])],
-        "mistakes": [
-            {**mistake, "url": pictures.get(mistake["image_id"]), "probability": _percent(mistake["probability"], 0)}
-            for mistake in mistakes
-        ],
-    }
-
-
-def _confusion_row(classes: list[str], position: int, counts: list[int]) -> dict[str, Any]:
-    hits, images = counts[position], sum(counts)
-    return {
-        "name": classes[position],
-        "images": images,
-        "recall": _percent(hits / images) if images else None,
-        "interval": [_percent(end) for end in wilson_interval(hits, images)] if images else None,
-        "cells": [
-            {"count": count, "right": column == position, "shade": count and 1 + (SHADES - 1) * count // images}
-            for column, count in enumerate(counts)
-        ],
-    }

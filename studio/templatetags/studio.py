@@ -17,6 +17,7 @@ TABS = {
     "studio-label-sets": _("Label sets"),
     "studio-experts": _("Experts"),
     "studio-runs": _("Runs"),
+    "studio-loop": _("Model"),
     "studio-guide": _("Guide"),
     "studio-flags": _("Flags"),
     "studio-jobs": _("Jobs"),

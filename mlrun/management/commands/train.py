@@ -6,6 +6,7 @@ from django.core.management.base import CommandParser
 from aggregate.label_sets import find_label_set
 from annotate.projects import find_project
 from jobs import command
+from mlrun.management.wording import describe_score
 from mlrun.plan import PARTS
 from mlrun.recipes import DEFAULT_RECIPE, recipe_names
 from mlrun.services import LIMITS, start_training
@@ -53,13 +54,13 @@ def _lines(result: command.Result) -> Iterator[str]:
             "Left out: {select_or_test:,} in the select or test set, {copies:,} copies of those, "
             "{over_per_class:,} over the limit per class."
         ).format(**left_out)
-    yield from _score("Held-out part", result)
+    yield from describe_score("Held-out part", result)
     if "select" in result:
-        yield from _score(f"Select set {result['select']['label_set']} (used for choosing)", result["select"])
+        yield from describe_score(f"Select set {result['select']['label_set']} (used for choosing)", result["select"])
     if result["pure_boundary"] is not None:
         yield f"  Pure boundary: p_{result['positive']} above {result['pure_boundary']:.6g}."
     if test := result.get("test"):
-        yield from _score(f"Test set {test['label_set']}", test)
+        yield from describe_score(f"Test set {test['label_set']}", test)
         if "pure_recall" in test:
             yield (
                 "  At the pure boundary: recall {pure_recall:.1%}, false positives {false_positives:,} "
@@ -70,16 +71,3 @@ def _lines(result: command.Result) -> Iterator[str]:
         elif len(result["classes"]) == 2 and not result["positive"]:
             yield "  For the recall at no false positive, name the positive class with --positive."
     yield f"Next: crowdcut predict {result['run']} -o predictions.csv"
-
-
-def _score(title: str, score: command.Result) -> Iterator[str]:
-    low, high = score["interval"]
-    yield (
-        f"{title}{' (simulated)' if score['simulated'] else ''}: {score['measure']} {score['accuracy']:.1%} "
-        f"on {score['images']:,} images (95% interval {low:.1%} to {high:.1%})."
-    )
-    recalls = (f"{name} {recall:.1%}" for name, recall in score["recall"].items() if recall is not None)
-    yield f"  Recall: {', '.join(recalls)}."
-    yield f"  Always guessing the commonest class scores {score['baseline']:.1%}."
-    if score["kept_share"] is not None:
-        yield f"  The label set kept {score['kept_share']:.1%} of the voted images."

@@ -1,0 +1,29 @@
+from collections.abc import Iterator
+from typing import Any
+
+
+def describe_score(title: str, score: dict[str, Any]) -> Iterator[str]:
+    simulated = " (simulated)" if score["simulated"] else ""
+    yield f"{title}{simulated}: {score['measure']} {_figure(score, score['images'])}."
+    yield f"  Recall: {_recalls(score)}."
+    yield f"  Always guessing the commonest class scores {score['baseline']:.1%}."
+    if score["kept_share"] is not None:
+        yield f"  The label set kept {score['kept_share']:.1%} of the voted images."
+    if weighted := score.get("weighted"):
+        yield (
+            f"  Weighted to stand for the images that the set was drawn from: {_figure(weighted, score['images'])}. "
+            f"Recall: {_recalls(weighted)}."
+        )
+    if chosen := score.get("model_chosen"):
+        yield f"  Not a fair sample of the project: the model in the loop chose {chosen:,} of these images."
+        if fair := score["random_share"]:
+            yield f"  On the random share alone: {_figure(fair, fair['images'])}. Recall: {_recalls(fair)}."
+
+
+def _figure(score: dict[str, Any], images: int) -> str:
+    low, high = score["interval"]
+    return f"{score['accuracy']:.1%} on {images:,} images (95% interval {low:.1%} to {high:.1%})"
+
+
+def _recalls(score: dict[str, Any]) -> str:
+    return ", ".join(f"{name} {recall:.1%}" for name, recall in score["recall"].items() if recall is not None)
