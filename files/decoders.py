@@ -18,10 +18,12 @@ from itertools import chain, islice
 from queue import SimpleQueue
 from typing import NamedTuple, TypeVar
 
+from files import disk
 from files.errors import InputError
 from files.images import decode, make_rendition, pixel_hash
 
 Key = TypeVar("Key")
+ORIGINALS = "images"  # Their folder in the storage.
 MAX_PROCESSES = 4
 PARCEL_FILES = 200
 PARCEL_BYTES = 2**20
@@ -33,6 +35,11 @@ FEWEST_PARCELS = 4
 CRASHED = "stopped the decoder: it is damaged, or needs more memory than there is. Save it again, or smaller."
 
 
+class Work(NamedTuple):
+    data: bytes
+    keep_in: str = ""  # The storage's root, if a readable file is to be written there.
+
+
 class Summary(NamedTuple):
     """What the database keeps of an image."""
 
@@ -42,52 +49,54 @@ class Summary(NamedTuple):
     height: int
     media_type: str
     rendition: bytes
+    key: str  # Empty unless it was kept.
 
 
-def summarise(data: bytes, longest_side_px: int) -> Summary | str:
+def summarise(data: bytes, longest_side_px: int, keep_in: str = "") -> Summary | str:
     """Return the reason instead, if the file is refused."""
     try:
         decoded = decode(data)
     except InputError as error:
         return str(error)
     rendition = make_rendition(decoded.picture, longest_side_px=longest_side_px, bare_png=decoded.bare_png)
-    return Summary(decoded.extension, pixel_hash(decoded.picture), *decoded.picture.size, *rendition)
+    key = keep_in and disk.keep(keep_in, data, folder=ORIGINALS, extension=decoded.extension)
+    return Summary(decoded.extension, pixel_hash(decoded.picture), *decoded.picture.size, *rendition, key)
 
 
 def summarise_all(
-    files: Iterable[tuple[Key, bytes]], longest_side_px: int
+    files: Iterable[tuple[Key, Work]], longest_side_px: int
 ) -> Generator[tuple[Key, bytes, Summary | str], None, None]:
-    """Yield each (key, data) with its summary, in order. Close the iterator to stop early."""
+    """Yield each file's key, data and summary, in order. Close the iterator to stop early."""
     parcels = _parcels(files)
     first = deque(islice(parcels, FEWEST_PARCELS))
     if len(first) < FEWEST_PARCELS:
-        for key, data in chain.from_iterable(first):
-            yield key, data, summarise(data, longest_side_px)
+        for key, (data, keep_in) in chain.from_iterable(first):
+            yield key, data, summarise(data, longest_side_px, keep_in)
         return
     with _Pool(longest_side_px) as pool:
-        pending: deque[tuple[list[tuple[Key, bytes]], int, Future[list[Summary | str]]]] = deque()
+        pending: deque[tuple[list[tuple[Key, Work]], int, Future[list[Summary | str]]]] = deque()
         while True:
             while _has_room([size for _, size, _ in pending], pool.size):
                 if not (parcel := first.popleft() if first else next(parcels, None)):
                     break
-                contents = [data for _, data in parcel]
-                pending.append((parcel, sum(map(len, contents)), pool.submit(contents)))
+                size = sum(len(work.data) for _, work in parcel)
+                pending.append((parcel, size, pool.submit([work for _, work in parcel])))
             if not pending:
                 return
             parcel, _, future = pending.popleft()
-            for (key, data), summary in zip(parcel, future.result(), strict=True):
-                yield key, data, summary
+            for (key, work), summary in zip(parcel, future.result(), strict=True):
+                yield key, work.data, summary
 
 
 def _has_room(sizes: list[int], processes: int) -> bool:
     return len(sizes) < processes or (len(sizes) < PARCELS_AHEAD and sum(sizes) < BYTES_AHEAD)
 
 
-def _parcels(files: Iterable[tuple[Key, bytes]]) -> Iterator[list[tuple[Key, bytes]]]:
+def _parcels(files: Iterable[tuple[Key, Work]]) -> Iterator[list[tuple[Key, Work]]]:
     parcel, size = [], 0
     for file in files:
         parcel.append(file)
-        size += len(file[1])
+        size += len(file[1].data)
         if len(parcel) >= PARCEL_FILES or size >= PARCEL_BYTES:
             yield parcel
             parcel, size = [], 0
@@ -104,10 +113,10 @@ class _Pool:
         for decoder in self._decoders:
             self._idle.put(decoder)
 
-    def submit(self, files: list[bytes]) -> Future[list[Summary | str]]:
+    def submit(self, files: list[Work]) -> Future[list[Summary | str]]:
         return self._threads.submit(self._summarise, files)
 
-    def _summarise(self, files: list[bytes]) -> list[Summary | str]:
+    def _summarise(self, files: list[Work]) -> list[Summary | str]:
         decoder = self._idle.get()
         try:
             return decoder.summarise(files)
@@ -130,14 +139,17 @@ class _Decoder:
         self._longest_side_px = longest_side_px
         self._process: subprocess.Popen[bytes] | None = None
 
-    def summarise(self, files: list[bytes]) -> list[Summary | str]:
+    def summarise(self, files: list[Work]) -> list[Summary | str]:
         if not self._process:
             self._start()
         try:
-            return self._ask(files)
+            answer = self._ask(files)
         except (EOFError, OSError, pickle.UnpicklingError):
             self.stop()
-            return [CRASHED] if len(files) == 1 else [self.summarise([data])[0] for data in files]
+            return [CRASHED] if len(files) == 1 else [self.summarise([work])[0] for work in files]
+        if isinstance(answer, OSError):
+            raise answer
+        return answer
 
     def _start(self) -> None:
         self._process = subprocess.Popen(
@@ -150,7 +162,7 @@ class _Decoder:
         )
         self._ask([])  # A failure to start is no file's fault.
 
-    def _ask(self, files: list[bytes]) -> list[Summary | str]:
+    def _ask(self, files: list[Work]) -> list[Summary | str] | OSError:
         assert self._process and self._process.stdin and self._process.stdout  # noqa: PT018
         self._process.stdin.write(pickle.dumps(files))
         self._process.stdin.flush()
@@ -169,6 +181,12 @@ def serve(longest_side_px: int) -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     with suppress(EOFError, pickle.UnpicklingError):
         while True:
-            summaries = [summarise(data, longest_side_px) for data in pickle.load(sys.stdin.buffer)]
-            sys.stdout.buffer.write(pickle.dumps(summaries))
+            sys.stdout.buffer.write(pickle.dumps(_answer(pickle.load(sys.stdin.buffer), longest_side_px)))
             sys.stdout.buffer.flush()
+
+
+def _answer(files: list[Work], longest_side_px: int) -> list[Summary | str] | OSError:
+    try:
+        return [summarise(data, longest_side_px, keep_in) for data, keep_in in files]
+    except OSError as error:  # A full disk is no file's fault.
+        return error

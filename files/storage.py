@@ -3,15 +3,15 @@
 import hashlib
 import io
 import os
-import secrets
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 from django.core.files import File
-from django.core.files.storage import FileSystemStorage, default_storage, storages
+from django.core.files.storage import FileSystemStorage, default_storage
+
+from files import disk
 
 
 class LocalStorage(FileSystemStorage):
@@ -19,48 +19,21 @@ class LocalStorage(FileSystemStorage):
 
     def save(self, name: str | None, content: IO[Any], max_length: int | None = None) -> str:
         assert name
-        path = Path(self.path(name))
-        draft = path.with_name(f".{secrets.token_hex(8)}.part")
-        if not path.parent.is_dir():
-            path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                shutil.copyfileobj(content, file)
-            draft.replace(path)
-        except BaseException:
-            draft.unlink(missing_ok=True)
-            raise
+        disk.write_whole(self.path(name), content)
         return name
 
-    def save_bytes(self, name: str, data: bytes) -> str:
-        """Like `save`, at a third of the cost for a small file."""
-        path = f"{self.location}/{name}"
-        folder = path.rpartition("/")[0]
-        draft = f"{folder}/.{secrets.token_hex(8)}.part"
-        try:
-            with open(draft, "wb", buffering=io.DEFAULT_BUFFER_SIZE) as file:  # noqa: PTH123
-                file.write(data)
-            os.replace(draft, path)  # noqa: PTH105
-        except FileNotFoundError:  # The first file of its folder.
-            return self.save(name, io.BytesIO(data))
-        except BaseException:
-            Path(draft).unlink(missing_ok=True)
-            raise
-        return name
+
+def local_root() -> str:
+    """Return the storage's folder, for `files.disk`, or "" if it is not on this machine."""
+    return str(default_storage.location) if isinstance(default_storage, LocalStorage) else ""
 
 
 def store(content: bytes | Path, *, folder: str, extension: str) -> str:
     """Store bytes or a file, and return the key. Call `flush` before committing a row that holds the key."""
-
-    def key(digest: str) -> str:
-        return f"{folder}/{digest[:2]}/{digest}{extension}"
-
-    if isinstance(content, bytes) and isinstance(local := storages["default"], LocalStorage):
-        return local.save_bytes(key(hashlib.sha256(content).hexdigest()), content)
     with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
         file.seek(0)
-        return default_storage.save(key(digest), File(file))
+        return default_storage.save(disk.key_for(digest, folder=folder, extension=extension), File(file))
 
 
 def holds(key: str, data: bytes) -> bool:

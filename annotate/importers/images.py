@@ -13,7 +13,7 @@ from annotate.ledger import Ledger, open_ledger
 from annotate.models import Image, Project, Rendition
 from annotate.pictures import rendition_side_px
 from files import storage
-from files.decoders import Summary, summarise_all
+from files.decoders import ORIGINALS, Summary, Work, summarise_all
 from files.errors import InputError
 from files.folders import has_image_extension
 from files.limits import MAX_NAME_LENGTH
@@ -80,7 +80,8 @@ def add_images(
 ) -> Outcome:
     """Add the images that are missing. `metadata` is by name, and so is `awaited`: what votes called an image."""
     outcome = Outcome()
-    with closing(summarise_all(_unseen(project, sources, outcome, progress), rendition_side_px(project))) as summaries:
+    unseen = _unseen(project, sources, outcome, progress, keep_in="" if dry_run else storage.local_root())
+    with closing(summarise_all(unseen, rendition_side_px(project))) as summaries:
         fresh = _fresh(summaries, outcome)
         if dry_run:
             outcome.added = sum(1 for _ in fresh)
@@ -93,9 +94,9 @@ def add_images(
 
 
 def _unseen(
-    project: Project, sources: Iterable[NamedFile], outcome: Outcome, progress: Callable[[int], None]
-) -> Iterator[tuple[tuple[str, str], bytes]]:
-    """Read the files that the project does not have byte for byte: ((name, the stored pixel hash), data)."""
+    project: Project, sources: Iterable[NamedFile], outcome: Outcome, progress: Callable[[int], None], *, keep_in: str
+) -> Iterator[tuple[tuple[str, str], Work]]:
+    """Read the files that the project does not have byte for byte: ((name, the stored pixel hash), work)."""
     for batch in batched(enumerate(sources), BATCH_FILES):
         names = [source.name for _, source in batch if "\0" not in source.name]
         rows = select_rows(Image, ("name", "file", "pixel_hash"), "name", names, project_id=project.pk)
@@ -112,7 +113,7 @@ def _unseen(
             if key and storage.holds(key, data):
                 outcome.already_there += 1
             else:
-                yield (source.name, pixels), data
+                yield (source.name, pixels), Work(data, "" if pixels else keep_in)
 
 
 def _check_name(name: str) -> None:
@@ -137,10 +138,11 @@ def _fresh(
 
 
 def _stored(fresh: Iterable[tuple[str, bytes, Summary]]) -> Iterator[list[_Prepared]]:
-    """Store the originals, and yield batches of those that are safely on the disk."""
+    """Store the originals that the decoders could not, and yield batches of those that are safely on the disk."""
     batch, size, began = [], 0, time.monotonic()
     for name, data, summary in fresh:
-        batch.append(_Prepared(name, storage.store(data, folder="images", extension=summary.extension), summary))
+        key = summary.key or storage.store(data, folder=ORIGINALS, extension=summary.extension)
+        batch.append(_Prepared(name, key, summary))
         size += len(summary.rendition)
         if size > FLUSH_BYTES or time.monotonic() - began > FLUSH_AFTER_S:
             storage.flush()

@@ -2,7 +2,6 @@ import shutil
 import tarfile
 
 import pytest
-from django.conf import settings
 from django.core.management import CommandError
 from PIL import Image as Picture
 
@@ -90,7 +89,7 @@ def test_the_same_pixels_saved_again_are_already_there(credo_project, folder):
     assert counts(crowdcut("import_images", "hits", folder)) == (0, 3, 0)
 
 
-def test_a_dry_run_counts_as_the_import_does_and_stores_nothing(credo_project, folder):
+def test_a_dry_run_counts_as_the_import_does_and_stores_nothing(credo_project, folder, settings):
     (folder / "only-here.png").write_bytes(png(987_654))
     write(folder / "text.png", "words")
     manifest = write(folder.parent / "list.csv", "image,camera\na.png,1\nlost.png,2\n")
@@ -129,3 +128,17 @@ def test_attached_pixels_keep_the_images_metadata(credo_project, folder, tmp_pat
 
     image = credo_project.images.get(counted=1)
     assert (image.name, image.metadata["camera"], image.metadata["moon"]) == ("night/b.png", "north", "full")
+
+
+@pytest.mark.parametrize("backend", ["files.storage.LocalStorage", "django.core.files.storage.InMemoryStorage"])
+def test_many_images_go_through_the_decoding_processes(credo_project, folder, monkeypatch, settings, backend):
+    settings.STORAGES = {**settings.STORAGES, "default": {**settings.STORAGES["default"], "BACKEND": backend}}
+    monkeypatch.setattr("files.decoders.PARCEL_FILES", 2)
+    for seed in range(100, 120):
+        (folder / f"{seed}.png").write_bytes(png(seed))
+
+    assert counts(crowdcut("import_images", "hits", folder)) == (23, 0, 0)
+
+    for image in credo_project.images.all():
+        assert storage.read(image.file) == (folder / image.name).read_bytes()
+    assert_consistent(credo_project)

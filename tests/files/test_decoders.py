@@ -8,7 +8,7 @@ from files import decoders
 from tests.site import ROOT, wait_until
 from tests.support import png
 
-FILES = [(number, png(number) if number % 7 else b"words") for number in range(40)]
+FILES = [(number, decoders.Work(png(number) if number % 7 else b"words")) for number in range(40)]
 
 
 @pytest.fixture(autouse=True)
@@ -28,14 +28,21 @@ def test_processes_give_the_same_summaries_in_order_even_after_being_killed():
     for child in running(psutil.Process()):
         child.kill()
 
-    assert [*results, *summaries] == [(key, data, decoders.summarise(data, 200)) for key, data in FILES]
+    assert [*results, *summaries] == [(key, data, decoders.summarise(data, 200)) for key, (data, _) in FILES]
     assert running(psutil.Process()) == []
+
+
+def test_a_storage_that_cannot_be_written_is_not_blamed_on_the_images(tmp_path):
+    (tmp_path / "images").touch()
+
+    with pytest.raises(NotADirectoryError):
+        list(decoders.summarise_all([(0, decoders.Work(png(), str(tmp_path)))] * 20, 200))
 
 
 def test_no_decoder_outlives_a_killed_command():
     script = (
-        "import itertools; from files.decoders import summarise_all\n"
-        f"for _ in summarise_all(itertools.repeat((0, {png()!r})), 200): pass"
+        "import itertools; from files.decoders import Work, summarise_all\n"
+        f"for _ in summarise_all(itertools.repeat((0, Work({png()!r}))), 200): pass"
     )
     with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT) as command:
         try:
