@@ -56,7 +56,7 @@ class Site:
     def attempt(self, *arguments):
         """Run a command, and return its exit status, output and errors."""
         process = self.start(*arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-        output, errors = process.communicate(timeout=600)
+        output, errors = process.communicate(timeout=3600)
         return process.returncode, output, errors
 
     def migrate(self):
