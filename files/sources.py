@@ -82,12 +82,6 @@ def opened(source: Source, *, unpack: bool = True) -> Iterator[Opened]:
             yield Opened(Path(folder), source["name"])
 
 
-def discard(source: Source) -> None:
-    """Remove a staged copy that no job was made for."""
-    if "key" in source:
-        default_storage.delete(source["key"])
-
-
 def _contents(folder: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
     for member in list_members(folder):
         try:

@@ -26,8 +26,11 @@ class UploadLimits(FileUploadHandler):
             raise UploadRefusedError(
                 f"An upload can hold {limits.MAX_UPLOAD_BYTES >> 30} GB. Split it, or import it by command."
             )
-        if content_length > settings.FILE_UPLOAD_MAX_MEMORY_SIZE and not self.request.user.is_authenticated:
+        if content_length > settings.FILE_UPLOAD_MAX_MEMORY_SIZE and not self._is_signed_in():
             raise UploadRefusedError("Sign in before you upload.")
+
+    def _is_signed_in(self) -> bool:
+        return self.request is not None and self.request.user.is_authenticated
 
     def new_file(self, *args: Any, **kwargs: Any) -> None:
         self.files += 1

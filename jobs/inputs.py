@@ -35,8 +35,9 @@ def _is_needed(key: str) -> bool:
     jobs = list(Job.objects.filter(arguments__icontains=key).order_by("pk"))
     if any(job.is_active for job in jobs):
         return True
+    latest = jobs[-1] if jobs else None
+    if latest and latest.state != Job.State.DONE:
+        return timezone.now() - (latest.ended_at or latest.created_at) < KEPT_FOR_RETRY
     # After a dry run, the same copy may be imported for real.
-    if not jobs or jobs[-1].arguments.get("dry_run"):
-        return timezone.now() - default_storage.get_modified_time(key) < KEPT_WITHOUT_JOB
-    latest = jobs[-1]
-    return latest.state != Job.State.DONE and timezone.now() - (latest.ended_at or latest.created_at) < KEPT_FOR_RETRY
+    awaits_a_job = not latest or bool(latest.arguments.get("dry_run"))
+    return awaits_a_job and timezone.now() - default_storage.get_modified_time(key) < KEPT_WITHOUT_JOB

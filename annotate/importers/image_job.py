@@ -10,6 +10,7 @@ from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet
+from django.utils.translation import gettext_lazy
 
 from annotate.importers.images import Outcome, add_images, image_ids
 from annotate.importers.manifests import SUBJECT_ID, ManifestFile
@@ -31,6 +32,11 @@ from jobs.services import create_job, dotted_path
 TABLE_NAME = re.compile(r"\.(csv|tsv)$", re.IGNORECASE)
 MANIFEST_NAME = re.compile(r"(manifest[^/]*|subjects)\.(csv|tsv)$", re.IGNORECASE)
 LISTED_FILES = 10_000
+MISMATCHES = {
+    "unmatched_rows": gettext_lazy("Rows that name a missing image"),
+    "repeated_rows": gettext_lazy("Rows not used, since an earlier one has their image"),
+    "images_without_row": gettext_lazy("Images without a row"),
+}
 
 
 def start_image_import(

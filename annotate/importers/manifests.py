@@ -39,7 +39,8 @@ class Row:
 class ManifestFile:
     def __init__(self, path: Path, name: str) -> None:
         self.table = _open(path, name)
-        self._export_columns = [at for column in EXPORT_COLUMNS if (at := self.table.find(column)) is not None]
+        found = [self.table.find(column, column.replace("_", " ")) for column in EXPORT_COLUMNS]
+        self._export_columns = [position for position in found if position is not None]
         self.is_export = len(self._export_columns) == len(EXPORT_COLUMNS)
 
     def rows(self) -> Iterator[Row]:
@@ -50,7 +51,7 @@ class ManifestFile:
         for column in filter(None, table.header):
             table.find(column)  # Refuses two of one name.
         keys = _keys(table.header)
-        name_column = next((keys.index(key) for usual in NAME_COLUMNS for key in keys if fold(key) == usual), None)
+        name_column = next((keys.index(key) for usual in NAME_COLUMNS for key in keys if _plain(key) == usual), None)
         for line, cells in table.rows(range(len(keys)), pad=True):
             # R and pandas put a row number in a first column without a name.
             for position, (key, cell) in enumerate(zip(keys, cells, strict=True)):
@@ -95,7 +96,11 @@ def _keys(columns: Iterable[str]) -> list[str]:
     bare = {column: MARKS.sub("", column) for column in columns}
     uses = Counter(bare.values())
     keys = [bare[column] if uses[bare[column]] == 1 else column for column in columns]
-    return [RENAMED + key if key in RESERVED_KEYS else SUBJECT_ID if fold(key) == SUBJECT_ID else key for key in keys]
+    return [RENAMED + key if key in RESERVED_KEYS else SUBJECT_ID if _plain(key) == SUBJECT_ID else key for key in keys]
+
+
+def _plain(column: str) -> str:
+    return fold(column).replace(" ", "_")
 
 
 def _file_names(cells: Iterable[str]) -> tuple[list[str], list[str]]:

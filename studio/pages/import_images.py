@@ -6,17 +6,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
-from annotate.importers.image_job import image_imports, import_checked, start_uploaded_import
+from annotate.importers.image_job import MISMATCHES, image_imports, import_checked, start_uploaded_import
 from annotate.models import Project
 from studio.access import staff_page
 from studio.forms import refusals_shown
 
 RECENT_IMPORTS = 5
-MISMATCHES = {
-    "unmatched_rows": gettext_lazy("Rows that name a missing image"),
-    "repeated_rows": gettext_lazy("Rows not used, since an earlier one has their image"),
-    "images_without_row": gettext_lazy("Images without a row"),
-}
 
 
 class SeveralFilesInput(forms.FileInput):
@@ -24,7 +19,7 @@ class SeveralFilesInput(forms.FileInput):
 
 
 class ImportForm(forms.Form):
-    files = forms.Field(
+    images = forms.Field(
         label=gettext_lazy("A zip, a tar or several images"),
         help_text=gettext_lazy("PNG, JPEG, TIFF or WebP. An image that is already here is not added again."),
         widget=SeveralFilesInput,
@@ -38,7 +33,7 @@ class ImportForm(forms.Form):
         ),
         required=False,
     )
-    prefix = forms.CharField(
+    name_prefix = forms.CharField(
         label=gettext_lazy("Prefix (optional)"),
         help_text=gettext_lazy("Put before each image’s name, as in night-2/."),
         required=False,
@@ -50,7 +45,14 @@ def import_images(request: HttpRequest, project: Project) -> HttpResponse:
     form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
     if form.is_valid():
         with refusals_shown(form):
-            job = start_uploaded_import(project, **form.cleaned_data, dry_run="dry_run" in request.POST)
+            given = form.cleaned_data
+            job = start_uploaded_import(
+                project,
+                given["images"],
+                manifest=given["manifest"],
+                prefix=given["name_prefix"],
+                dry_run="dry_run" in request.POST,
+            )
             return redirect("studio-import-job", project.slug, job.pk)
     recent = image_imports(project).defer("result").order_by("-pk")[:RECENT_IMPORTS]
     return render(request, "studio/import_images.html", {"project": project, "form": form, "recent": recent})

@@ -175,6 +175,12 @@ def test_a_subjects_export_gives_each_image_its_subject_id(bring, credo_project)
     assert report["named"]["repeated_rows"] == ["list.csv, line 5: a.png"]
 
 
+def test_an_export_whose_header_was_retyped_is_still_an_export(bring, credo_project):
+    bring(subjects(("51.0", {"Filename": "a.png"}, "x.png")).replace("subject_id", "Subject ID"))
+
+    assert metadata(credo_project, "subject_id") == {"a.png": "51"}
+
+
 def test_pixels_attach_to_votes_that_knew_only_the_subject_id(bring, credo_project, tmp_path):
     crowdcut(
         "import_votes", "hits", write(tmp_path / "v.csv", "image,volunteer,label\n51,v1,spot\n"), "--create-missing"

@@ -81,7 +81,7 @@ def test_the_api_refuses_a_bad_upload_without_a_job(monkeypatch, body, cause):
 def test_volunteers_cannot_import(client):
     assert api_client("volunteer").post(API, {"file": image(0)}, format="multipart").status_code == 403
     client.force_login(User.objects.get(username="volunteer"))
-    assert client.post(PAGE, {"files": image(0)}).status_code == 403
+    assert client.post(PAGE, {"images": image(0)}).status_code == 403
 
 
 def test_a_stranger_cannot_send_a_large_file(settings):
@@ -89,18 +89,18 @@ def test_a_stranger_cannot_send_a_large_file(settings):
     stranger = Client(enforce_csrf_checks=True)
     stranger.cookies["csrftoken"] = "x" * 32
 
-    assert stranger.post(PAGE, {"files": image(0), "csrfmiddlewaretoken": "x" * 32}).status_code == 400
+    assert stranger.post(PAGE, {"images": image(0), "csrfmiddlewaretoken": "x" * 32}).status_code == 400
 
 
 def test_the_page_names_each_refused_file_as_text(staff_client):
-    address = staff_client.post(PAGE, {"files": archive(**{"photos/<b>.png": b"words"})}).url
+    address = staff_client.post(PAGE, {"images": archive(**{"photos/<b>.png": b"words"})}).url
     work()
 
     assert "&lt;b&gt;.png is not an image" in staff_client.get(address).text
 
 
 def test_a_checked_upload_is_imported_without_sending_it_again(staff_client, credo_project):
-    address = staff_client.post(PAGE, {"files": [image(0), image(1)], "dry_run": "1"}).url
+    address = staff_client.post(PAGE, {"images": [image(0), image(1)], "dry_run": "1"}).url
     assert (work()["added"], credo_project.images.count()) == (2, 0)
 
     staff_client.post(f"{address}confirm/")

@@ -3,17 +3,12 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotate.importers.image_job import start_image_import
+from annotate.importers.image_job import MISMATCHES, start_image_import
 from annotate.projects import find_project
 from files import sources
 from jobs import command
 
 SHOWN = 10
-MISMATCHES = {
-    "unmatched_rows": "Rows that name a missing image",
-    "repeated_rows": "Rows not used, since an earlier one has their image",
-    "images_without_row": "Images without a row",
-}
 
 
 class Command(command.JobCommand):
@@ -53,7 +48,7 @@ class Command(command.JobCommand):
             self._list("Files passed over, as not PNG, JPEG, TIFF or WebP", result["not_images"], result["passed_over"])
         for key, words in MISMATCHES.items():
             if (manifest := result["manifest"]) and manifest[key]:
-                self._list(words, manifest[key], manifest["named"][key])
+                self._list(str(words), manifest[key], manifest["named"][key])
 
     def _list(self, words: str, count: int, names: list[str]) -> None:
         self.warn(f"{words} ({count:,}): {'; '.join(names[:SHOWN])}{'; …' if count > SHOWN else ''}")
