@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import dropwhile, islice
+from itertools import dropwhile, islice, product
 from operator import itemgetter
 from pathlib import Path
 from typing import IO, Any
@@ -48,6 +48,11 @@ def tidy(text: str) -> str:
 def fold(text: str) -> str:
     """Return the form in which headers and classes are compared."""
     return tidy(text).casefold()
+
+
+def as_header(text: str) -> str:
+    """Like `fold`, and "Created At" is `created_at`."""
+    return fold(text).replace(" ", "_")
 
 
 def open_text(path: Path) -> IO[str]:
@@ -95,12 +100,12 @@ class Table:
 
     def find(self, *names: str) -> int | None:
         """Return the position of the first of these columns that the table has."""
-        folded = [fold(column) for column in self.header]
-        for name in names:
-            if folded.count(fold(name)) > 1:
+        for name, spelling in product(names, (fold, as_header)):
+            spelt = list(map(spelling, self.header))
+            if spelt.count(spelling(name)) > 1:
                 raise self.error(self.header_line, f"two columns are called {name!r}. Rename one.")
-            if fold(name) in folded:
-                return folded.index(fold(name))
+            if spelling(name) in spelt:
+                return spelt.index(spelling(name))
         return None
 
     def rows(self, columns: Sequence[int], *, pad: bool = False) -> Iterator[tuple[int, list[str]]]:
@@ -141,9 +146,9 @@ class Table:
 class _Delimited(Table):
     @classmethod
     def open(cls, path: Path, name: str, expected: Collection[str]) -> Table:
-        wanted = {fold(column) for column in expected}
+        wanted = set(map(as_header, expected))
         candidates = [
-            (len(wanted.intersection(fold(cls._clean(cell)) for cell in cells)), -line, len(cells), delimiter, cells)
+            (len(wanted & {as_header(cls._clean(cell)) for cell in cells}), -line, len(cells), delimiter, cells)
             for delimiter in DELIMITERS
             for line, cells in islice(_csv_rows(path, name, delimiter, strict=False), MAX_TITLE_ROWS + 1)
             if "".join(cells).strip()

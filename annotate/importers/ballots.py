@@ -15,7 +15,7 @@ from annotate.models import Project
 from annotate.projects import MAX_CLASSES
 from files.errors import InputError
 from files.limits import MAX_NAME_LENGTH
-from files.tables import fold
+from files.tables import as_header, fold
 
 ABSTAIN, DROPPED, UNANSWERED = -1, -2, -3
 SKIPPED = 0  # In place of an unknown image.
@@ -130,7 +130,7 @@ class BallotReader:
         return self.ballots.new_images.setdefault(name, -1 - len(self.ballots.new_images))
 
     def label(self, answer: str) -> int:
-        if fold(answer) in ("", *ABSTAIN_WORDS) and not self.answers.mentions(answer):
+        if as_header(answer) in ("", *ABSTAIN_WORDS) and not self.answers.knows(answer):
             return ABSTAIN
         # What a flattened export has where the question was passed over. It is neither a "no" nor an abstention.
         if fold(answer) == "null" and not self.answers.knows(answer):

@@ -61,16 +61,16 @@ class ImageFinder:
 
     def __init__(self, project: Project | None) -> None:
         self._project = project
-        self._by_name: dict[str, int] = dict(stream_rows(project.images.all(), "name", "pk")) if project else {}
+        self.by_name: dict[str, int] = dict(stream_rows(project.images.all(), "name", "pk")) if project else {}
         self._found: dict[str, int] = {}
 
     @property
     def is_empty(self) -> bool:
-        return not self._by_name
+        return not self.by_name
 
     @cached_property
     def _short_names(self) -> NameIndex:
-        return NameIndex(list(self._by_name))
+        return NameIndex(list(self.by_name))
 
     @cached_property
     def _by_subject(self) -> dict[int | None, int | None]:
@@ -82,23 +82,19 @@ class ImageFinder:
                     found[number] = None if number in found else image_id
         return found
 
-    def named(self, name: str) -> int | None:
-        """Find an image by its whole name alone."""
-        return self._by_name.get(name)
-
     def find(self, name: str) -> int | None:
-        if image_id := self._by_name.get(name) or self._found.get(name):
+        if image_id := self.by_name.get(name) or self._found.get(name):
             return image_id
         if not name:
             raise InputError("the image has no name. Fill it in, or remove the row.")
         if self.is_empty:
             return None
         for spelling in dict.fromkeys([name, name.replace("\\", "/")]):
-            fitting = [spelling] if spelling in self._by_name else self._short_names.fitting(spelling)
+            fitting = [spelling] if spelling in self.by_name else self._short_names.fitting(spelling)
             if len(fitting) > 1:
                 raise InputError(f"{name!r} fits several images ({', '.join(sorted(fitting))}). Give its whole name.")
             if fitting:
-                return self._found.setdefault(name, self._by_name[fitting[0]])
+                return self._found.setdefault(name, self.by_name[fitting[0]])
         return None
 
     def of_subject(self, subject: str) -> int | None:

@@ -1,6 +1,7 @@
 """Other tools' exports, which hold answers to many questions: take stock in one reading, then choose."""
 
 import json
+import re
 import tempfile
 from array import array
 from collections import Counter
@@ -86,8 +87,8 @@ class Choice:
 class Export:
     """The votes of a file, kept on disk as numbers, so that gigabytes are parsed once and in little memory."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, *, renames_uploads: bool = False) -> None:
+        self.name, self.renames_uploads = name, renames_uploads
         self.questions: dict[tuple[str, str], Question] = {}
         self.people: dict[str, int] = {}
         self.answers: dict[str, int] = {}
@@ -185,7 +186,7 @@ def storable(text: str) -> str:
 
 def _natural(name: str) -> list[tuple[int, str]]:
     """A version is two integers, so 28.30 comes after 28.4."""
-    return [(len(part), part) for part in name.split(".")]
+    return [(len(part) if part.isdecimal() else 0, part) for part in re.split("([0-9]+)", name)]
 
 
 def _refusal(name: str, questions: Sequence[Question], versions: Sequence[str] = ()) -> InputError:

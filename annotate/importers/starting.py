@@ -1,6 +1,8 @@
 """What imports of votes and of labels share: their job, and a check that hands its questions to a page."""
 
+import gc
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.db.models import QuerySet
@@ -36,6 +38,17 @@ def create_import_job(
 
 def imports_of(project: Project, handler: Handler) -> QuerySet[Job]:
     return Job.objects.filter(scope=project.scope, handler=dotted_path(handler))
+
+
+@contextmanager
+def few_collections() -> Iterator[None]:
+    """Batches of rows hold no cycles, yet would set off Python's search for some many times each."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def read_through(claim: Claim, lines: Iterator[int]) -> None:

@@ -6,16 +6,19 @@ so that a job that starts again counts its own rows as it did the first time.
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
+from django.db import connection
 from django.db.models import Q
 from django.utils import timezone
 
 from annotate.core import tallies
 from annotate.importers.ballots import ABSTAIN, CHUNK, Ballots
 from annotate.importers.images import NO_PIXELS, image_ids, insert_images
-from annotate.importers.times import NO_TIME, microseconds
+from annotate.importers.times import as_stored
 from annotate.ledger import Ledger, open_ledger
 from annotate.models import ImportedTally, Project, Vote, slug_of
 from annotate.record import NewVote
@@ -31,6 +34,10 @@ from people.volunteers import known_volunteers, named_volunteers
 COUNTED, UNCOUNTED, EXCLUDED = map(int, [Vote.Status.COUNTED, Vote.Status.UNCOUNTED, Vote.Status.EXCLUDED])
 RESULT_KEYS = ("counted", "repeats", "uncounted", "dropped", "skipped", "new_images")
 READ_AT_ONCE = 5000
+VOTES_PER_GROUP = 20
+# Each batch changes a page per volunteer, and the next changes most of them again: keep them in memory and in the
+# log for longer. A power loss may then undo the last batches, which the job writes again; its own end is synced.
+BULK_PRAGMAS = {"cache_size": -48_000, "wal_autocheckpoint": 30_000, "synchronous": "NORMAL"}
 
 
 def store_ballots(
@@ -49,10 +56,13 @@ def store_ballots(
     result["repeats"] += len(ballots.images) - len(order)
     _add_volunteers(claim, project, ballots, kind, volunteer_ids, order)
     done = 0
-    for batch in paced(_votes_in(order, ballots, volunteer_ids)):
-        with claim.writing(), open_ledger(project) as ledger:
-            _write_votes(ledger, claim.job, batch, result)
-        claim.report("Storing votes", done := done + len(batch), len(order))
+    with _tuned_for_bulk():
+        # Paced in groups, so that a busy machine cannot shrink a transaction to little more than its fixed cost.
+        for groups in paced(batched(_votes_in(order, ballots, volunteer_ids), VOTES_PER_GROUP), largest=1000):
+            batch = list(chain.from_iterable(groups))
+            with claim.writing(), open_ledger(project) as ledger:
+                _write_votes(ledger, claim.job, batch, result)
+                claim.report("Storing votes", done := done + len(batch), len(order))
 
     counts = ((new_ids[-1 - image] if image < 0 else image, tally) for image, tally in ballots.tallies.items())
     for rows in paced(claim.track(counts, "Storing tallies", len(ballots.tallies), every=1000)):
@@ -73,6 +83,22 @@ def count_ballots(claim: Claim, project: Project | None, ballots: Ballots) -> di
     for rows in batched(ballots.tallies.items(), READ_AT_ONCE):
         _missing_tallies(claim.job, dict(rows), result)
     return dict(result)
+
+
+@contextmanager
+def _tuned_for_bulk() -> Iterator[None]:
+    usual = {}
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            for name, value in BULK_PRAGMAS.items():
+                (usual[name],) = cursor.execute(f"PRAGMA {name}").fetchone()
+                cursor.execute(f"PRAGMA {name} = {value}")
+    try:
+        yield
+    finally:
+        for name, value in usual.items():
+            with connection.cursor() as cursor:
+                cursor.execute(f"PRAGMA {name} = {value}")
 
 
 def _figures_so_far(ballots: Ballots) -> Counter[str]:
@@ -123,18 +149,15 @@ def _votes_in(order: np.ndarray, ballots: Ballots, volunteer_ids: np.ndarray) ->
     images, volunteers, labels, counts, times_us = map(
         np.asarray, (ballots.images, ballots.volunteers, ballots.labels, ballots.counts, ballots.times_us)
     )
-    now_us = microseconds(timezone.now().isoformat())
+    now = timezone.now()
     for start in range(0, len(order), CHUNK):
         part = order[start : start + CHUNK]
-        times, which = np.unique(times_us[part], return_inverse=True)
-        # Both databases take a time in UTC as text, which is quicker to make than `record.stamp`.
-        stamps = list(map(str, np.where(times == NO_TIME, now_us, times).astype("datetime64[us]").tolist()))
         yield from zip(
             images[part].tolist(),
             volunteer_ids[volunteers[part]].tolist(),
             [None if label == ABSTAIN else label for label in labels[part].tolist()],
             np.where(counts[part], COUNTED, UNCOUNTED).tolist(),
-            map(stamps.__getitem__, which.tolist()),
+            as_stored(times_us[part], now),
             strict=True,
         )
 

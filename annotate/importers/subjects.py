@@ -1,8 +1,10 @@
 """Joining an export's subjects to a project's images, and its chosen votes to the ballots."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -45,9 +47,21 @@ class _Joiner:
         # A path may start above the folder that was imported, or lead through other folders.
         parts = value.replace("\\", "/").split("/")
         for start in range(1, len(parts)):
-            if image := self.finder.named("/".join(parts[start:])):
+            if image := self.finder.by_name.get("/".join(parts[start:])):
                 return image
-        return self.finder.find(parts[-1]) if len(parts) > 1 and parts[-1] else None
+        if not parts[-1]:
+            return None
+        return (len(parts) > 1 and self.finder.find(parts[-1])) or self._uploaded.get(parts[-1])
+
+    @cached_property
+    def _uploaded(self) -> dict[str, int | None]:
+        """The images whose file names Label Studio changes on upload, by the names that it gives them."""
+        found: dict[str, int | None] = {}
+        for name, image in self.finder.by_name.items() if self.export.renames_uploads else ():
+            file_name = name.rpartition("/")[2]
+            if (stored := re.sub(r"[^-\w.]", "", file_name.replace(" ", "_"))) != file_name:
+                found[stored] = None if stored in found else image
+        return found
 
     def claim(self, image: int, value: str) -> None:
         """Two folders may hold the same file name, and the project only one of the two images."""

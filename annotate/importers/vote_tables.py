@@ -1,7 +1,8 @@
 """The two plain tables of votes: one row per vote, and one row per image with a count per class."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import compress, islice
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from annotate.core import tallies
 from annotate.importers.ballots import ABSTAIN, SKIPPED, BallotReader
 from annotate.importers.names import Columns
-from annotate.importers.times import NO_TIME, microseconds
+from annotate.importers.times import NO_TIME, all_microseconds
 from files.errors import InputError
 from files.tables import Table, fold
 
@@ -19,6 +20,7 @@ TRUTH = {
 }
 # "1.000" is left out: it is one in some countries and a thousand in others.
 COUNT = re.compile(r"\+?([0-9]{1,6})(?:[.,]00?)?")
+SCIENTIFIC = re.compile(r"[0-9](?:[.,][0-9]{1,15})?[eE]\+?0?[0-5]")
 
 
 class _Rows:
@@ -27,11 +29,13 @@ class _Rows:
     def __init__(self, table: Table, lines: Sequence[int], columns: dict[str, list[str]]) -> None:
         self._table, self._lines, self.columns = table, lines, columns
 
-    def numbers(self, role: str, translate: Callable[[str], int]) -> np.ndarray:
-        """Translate a column, each different cell once. One that the table lacks is empty."""
+    def numbers(self, role: str, translate: Callable[[str], int], known: Mapping[str, int] | None = None) -> np.ndarray:
+        """Translate a column, each different cell once, unless all are `known`. One that the table lacks is empty."""
         if role not in self.columns:
             return np.full(len(self._lines), translate(""))
         cells, numbers = self.columns[role], {}
+        with suppress(KeyError):
+            return np.fromiter(map((known or {}).__getitem__, cells), np.int64, len(cells))
         try:
             for cell in dict.fromkeys(cells):
                 numbers[cell] = translate(cell)
@@ -55,14 +59,15 @@ def read_votes(columns: Columns, reader: BallotReader) -> Iterator[int]:
         rows = _Rows(table, lines, dict(zip(places, cells, strict=True)))
         labels = rows.numbers("label", reader.label)
         rows.keep(answered := reader.answered(labels))
-        images = rows.numbers("image", reader.image)
+        images = rows.numbers("image", reader.image, reader.finder.by_name)
         rows.keep(known := reader.known(images))
-        times = rows.numbers("created_at", microseconds)
+        times = np.full(np.sum(known), NO_TIME)
         if written := rows.columns.get("created_at"):
+            times = all_microseconds(written)
             ballots.left_out["times_not_read"] += int(np.sum(times == NO_TIME)) - written.count("")
         ballots.extend(
             images=images[known],
-            volunteers=rows.numbers("volunteer", ballots.volunteer),
+            volunteers=rows.numbers("volunteer", ballots.volunteer, ballots.volunteer_numbers),
             labels=labels[answered][known],
             counts=rows.numbers("counted", _truth),
             times_us=times,
@@ -124,11 +129,12 @@ def _count_columns(table: Table, image_at: int, reader: BallotReader) -> dict[in
 
 def _numeric(table: Table, position: int) -> bool:
     cells = [cell for _, (cell,) in islice(table.rows([position], pad=True), 1000) if cell]
-    return 2 * sum(bool(COUNT.fullmatch(cell)) for cell in cells) > len(cells)
+    return 2 * sum(bool(COUNT.fullmatch(cell) or SCIENTIFIC.fullmatch(cell)) for cell in cells) > len(cells)
 
 
 def _count(cell: str, header: str) -> int:
-    match = COUNT.fullmatch(cell or "0")
-    if match is None:
-        raise InputError(f"the count for {header!r} is {cell!r}. Write a whole number of votes, without separators.")
-    return int(match[1])
+    if match := COUNT.fullmatch(cell or "0"):
+        return int(match[1])
+    if SCIENTIFIC.fullmatch(cell) and (number := float(cell.replace(",", "."))).is_integer():
+        return int(number)
+    raise InputError(f"the count for {header!r} is {cell!r}. Write a whole number of votes, without separators.")

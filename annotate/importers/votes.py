@@ -13,7 +13,7 @@ from annotate.importers import history, label_studio, zooniverse
 from annotate.importers.ballots import BallotReader, Ballots
 from annotate.importers.names import AnswerMap, Columns
 from annotate.importers.questions import Choice, Export, Kind, shortened
-from annotate.importers.starting import create_import_job, read_through, with_findings
+from annotate.importers.starting import create_import_job, few_collections, read_through, with_findings
 from annotate.importers.storing import count_ballots, remove_import, store_ballots
 from annotate.importers.subjects import read_chosen
 from annotate.importers.vote_tables import read_tallies, read_votes
@@ -84,7 +84,8 @@ def import_votes(
     chosen = VoteOptions(**options)
     answers = AnswerMap(chosen.renames, [*project.classes, ABSTAIN_WORDS[0]] if project else None, asking=asking)
     work = partial(_Import(claim, slug, project, chosen, answers).run, source, dry_run)
-    return with_findings(work, answers) if asking else work({})
+    with few_collections():
+        return with_findings(work, answers) if asking else work({})
 
 
 @dataclass
@@ -135,7 +136,7 @@ class _Import:
             self.project, self.answers, create_missing=options.create_missing, skip_unknown=options.skip_unknown
         )
         if shape_of(file.path, file.name) == "json":
-            with closing(Export(file.name)) as export:
+            with closing(Export(file.name, renames_uploads=True)) as export:
                 self._read_export(export, label_studio.read_export(file, export), reader, findings)
             return reader.ballots, reader.remarks
         expected = [*reader.ballots.classes, *ABSTAIN_WORDS, *options.renames, *zooniverse.REQUIRED]

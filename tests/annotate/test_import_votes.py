@@ -2,11 +2,14 @@ import csv
 
 import pytest
 from django.core.management import CommandError
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
-from annotate.importers import storing
+from annotate.importers import ballots, storing
 from annotate.models import Image, Project
 from jobs.models import Job
 from people.models import Volunteer
+from tests.annotate.exported import classification, write_classifications
 from tests.support import add_pictures, assert_consistent, crowdcut, png, write
 from tests.voting import Voter
 
@@ -45,7 +48,7 @@ def test_a_tally_replaces_the_earlier_one_adds_to_live_votes_and_invents_nobody(
     Voter(project, "live").answer_all("dog")
     run_import("id,cat,dog,no_vote\na,3,,1\nb,1,0,0\n")
 
-    result = run_import("ID;Dog;Cat;abstain;notes\na;2.0;0;0;blurred\nb;0;1;0;fine\n")
+    result = run_import("ID;Dog;Cat;No Vote;notes\na;2.0;0;0;blurred\nb;0;1E+00;0;fine\n")
 
     assert (result["counted"], result["repeats"]) == (2, 1)
     assert tallies(project) == {"a.png": "0,0,3", "sub/b.png": "0,1,1"}
@@ -105,6 +108,8 @@ def test_a_short_name_must_fit_one_image(project, run_import):
 
 @pytest.fixture
 def break_second_batch(monkeypatch):
+    monkeypatch.setattr(storing, "VOTES_PER_GROUP", 1)
+
     def break_second_batch(function, error):
         original, calls = getattr(storing, function), []
 
@@ -152,10 +157,101 @@ def test_a_crashed_import_blocks_label_sets_until_it_is_repeated(project, run_im
     with pytest.raises(CommandError, match="is unfinished"):
         crowdcut("make_labels", "pets", "cut", "--cutoffs", "50,0")
 
-    run_import(MANY_VOTES)
+    result = run_import(MANY_VOTES)
 
-    assert project.votes.count() == 300
+    assert (result["counted"], result["repeats"], project.votes.count()) == (300, 0, 300)
     assert crowdcut("make_labels", "pets", "cut", "--cutoffs", "50,0")["counts"] == {"cat": 1, "dog": 0}
+
+
+NEW_IMAGES = {
+    "_write_votes": HEADER + "".join(f"new-{n % 150},v{n % 7},{['cat', 'dog'][n % 2]}\n" for n in range(1100)),
+    "_write_tallies": "image,cat,dog\n" + "".join(f"new-{n},1,{n % 3}\n" for n in range(300)),
+}
+
+
+@pytest.mark.parametrize("function", NEW_IMAGES)
+def test_a_resumed_import_reports_what_its_dry_run_did(db, run_import, break_second_batch, function):
+    expected = run_import(NEW_IMAGES[function], "--create-missing", "--dry-run")
+    break_second_batch(function, SystemExit)
+    with pytest.raises(SystemExit):
+        run_import(NEW_IMAGES[function], "--create-missing")
+    Job.objects.filter(state="running").update(heartbeat_at=None)
+
+    assert run_import(NEW_IMAGES[function], "--create-missing") == expected | {"dry_run": False}
+    assert_consistent(Project.objects.get())
+
+
+def test_a_failed_import_leaves_no_project_image_or_volunteer_and_can_be_repeated(db, tmp_path, break_second_batch):
+    rows = [classification(n, f"not-logged-in-{n}", n % 9, ["cat", "dog"][n % 2]) for n in range(300)]
+    path = write_classifications(tmp_path / "export.csv", rows)
+    break_second_batch("_write_votes", OSError("No space left on device"))
+
+    with pytest.raises(CommandError, match="No space"):
+        crowdcut("import_votes", "fresh", path, "--create-missing")
+
+    assert [model.objects.count() for model in (Project, Image, Volunteer)] == [0, 0, 0]
+    assert crowdcut("import_votes", "fresh", path, "--create-missing")["counted"] == 300
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image,volunteer,label,counted\na,v1,dog,\na,v2,cat,\na,v2,dog,\nb,v2,cat,false\nnew,v3,,\nb,v4,null,\n",
+        "image,cat,dog\na,1,0\nb,2,2\nnew,0,1\n",
+    ],
+)
+def test_a_dry_run_writes_nothing_and_gives_the_imports_figures(project, run_import, text):
+    run_import(HEADER + "a,v1,cat\n")
+    run_import("image,cat,dog\na,1,0\n")
+
+    with CaptureQueriesContext(connection) as queries:
+        tried = run_import(text, "--create-missing", "--dry-run")
+
+    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+    assert run_import(text, "--create-missing") == tried | {"dry_run": False}
+    assert (tried["repeats"] > 0, tried["new_images"]) == (True, 1)
+
+
+@pytest.mark.parametrize("earlier", ["", "a,cat\n"])
+def test_a_dry_run_of_labels_makes_no_set_and_gives_the_imports_figures(project, tmp_path, earlier):
+    def run(rows, *options):
+        path = write(tmp_path / "labels.csv", f"image,label\n{rows}")
+        return crowdcut("import_labels", "pets", "truth", path, "--skip-unknown", *options)
+
+    add_pictures(project, {"c.png": png(2)})
+    before = [run(earlier)["counts"]] if earlier else []
+
+    tried = run("a,cat\nb,dog\nc,dog\nzebra,dog\n", "--dry-run")
+
+    assert [each.counts_by_class for each in project.label_sets.all()] == before
+    assert run("a,cat\nb,dog\nc,dog\nzebra,dog\n") == tried | {"dry_run": False}
+
+
+def test_the_earliest_vote_counts_in_any_order_of_rows(project, run_import, monkeypatch):
+    monkeypatch.setattr(ballots, "CHUNK", 2)
+    rows = [("a", "dog", 3), ("b", "cat", 2), ("a", "dog", 2), ("b", "dog", 1), ("a", "cat", 1)]
+
+    run_import("image,label,created_at,volunteer\n" + "".join(f"{i},{a},2024-02-0{d} 10:00:00,v\n" for i, a, d in rows))
+
+    assert tallies(project) == {"a.png": "0,1", "sub/b.png": "0,0,1"}
+    assert {vote.created_at.isoformat() for vote in project.votes.all()} == {"2024-02-01T10:00:00+00:00"}
+
+
+@pytest.mark.parametrize(
+    ("written", "stored"),
+    [
+        ("2024-02-13T10:00:00+01:00", "2024-02-13 09:00"),
+        ("13/02/2024 09:00", "2024-02-13 09:00"),
+        ("45335,375", "2024-02-13 09:00"),
+        ("01/02/2024 09:00", None),
+        ("2024-02-30 09:00:00", None),
+    ],
+)
+def test_a_time_is_read_unless_it_is_ambiguous_or_impossible(project, run_import, written, stored):
+    result = run_import(f"Image;Volunteer;Label;Created At\na;v;cat;{written}\n")
+
+    assert result.get("times_not_read", 0) == (stored is None)
+    assert stored is None or str(project.votes.get().created_at).startswith(stored)
 
 
 def test_a_background_import_without_a_worker_says_so(project, run_import, capsys):
@@ -163,8 +259,9 @@ def test_a_background_import_without_a_worker_says_so(project, run_import, capsy
     assert "No worker is running" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("what", ["votes", "tallies"])
-def test_our_own_export_imports_again_unchanged(project, run_import, tmp_path, what):
+@pytest.mark.parametrize("extension", ["csv", "jsonl", "parquet"])
+@pytest.mark.parametrize(("what", "options"), [("votes", []), ("votes", ["--since", 0]), ("tallies", [])])
+def test_our_own_export_imports_again_unchanged(project, run_import, tmp_path, what, options, extension):
     voter = Voter(project, "v1")
     task = voter.next()
     voter.answer(task, "dog")
@@ -172,9 +269,10 @@ def test_our_own_export_imports_again_unchanged(project, run_import, tmp_path, w
     voter.answer_all("cat")
     run_import(HEADER + "=1+1,v2,\n", "--create-missing")
     crowdcut("export", "pets", what, "-o", tmp_path / "first.csv")
+    crowdcut("export", "pets", what, *options, "-o", exported := tmp_path / f"exported.{extension}")
     crowdcut("create_project", "copy", "--task", "tag", "--classes", "cat,dog", "--votes", 2)
 
-    crowdcut("import_votes", "copy", tmp_path / "first.csv", "--create-missing")
+    crowdcut("import_votes", "copy", exported, "--create-missing")
 
     crowdcut("export", "copy", what, "-o", tmp_path / "second.csv")
     first, second = (sorted(csv.reader((tmp_path / name).open())) for name in ("first.csv", "second.csv"))

@@ -38,6 +38,37 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
     assert read(tmp_path / "table.csv") == ROWS
 
 
+def test_valid_utf_8_is_read_as_such_beside_bytes_that_are_not(tmp_path):
+    (tmp_path / "table.csv").write_bytes("image,label\n猫,Zoë\n".encode() + "é,€\n".encode("cp1252"))
+
+    assert read(tmp_path / "table.csv") == [["猫", "Zoë"], ["é", "€"]]
+
+
+@pytest.mark.parametrize("extension", ["jsonl", "parquet"])
+def test_json_lines_and_parquet_are_read_as_text_whatever_the_file_is_called(tmp_path, extension):
+    write_table(Rows({"label": int, "image": str}, [(7, "'=a"), (None, "007")]), tmp_path / f"out.{extension}")
+
+    assert read((tmp_path / f"out.{extension}").rename(tmp_path / "upload")) == [["'=a", "7"], ["007", ""]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"PK\x03\x04\x14\x00", "Save the sheet as CSV"),
+        (b"\x89PNG\r\n\x1a\n\x00\x00", "not a text table"),
+        (b"PAR1 cut off", "cannot be read as a Parquet table"),
+        (b'{"image": "a", "label": "b"}\n{"image": "a", "la', "line 2: each line must be one whole JSON object"),
+        (b"image,label\n" + b"a,b\n" * 2000 + b"a,\0\0", "line 2002: a cell holds a NUL"),
+    ],
+    ids=["workbook", "picture", "parquet", "jsonl", "damaged"],
+)
+def test_a_file_that_is_no_table_is_explained(tmp_path, content, message):
+    (tmp_path / "table.csv").write_bytes(content)
+
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / "table.csv")
+
+
 def test_a_line_number_counts_the_lines_inside_cells(tmp_path):
     (tmp_path / "table.csv").write_text('image,label\na,"two\nlines"\nb,c,d\n')
 
