@@ -10,12 +10,15 @@ from jobs.models import Job
 STATUS_NAMES = {status.value: status.name.lower() for status in Vote.Status if status != Vote.Status.UNSEEN}
 
 
-def settled_votes(project: Project) -> QuerySet[Vote]:
-    """The votes that have been cast so far. Refuses while an import is unfinished."""
+def settled_votes(project: Project, *, image: int | None = None) -> QuerySet[Vote]:
+    """The votes that have been cast so far, or those on one image. Refuses while an import is unfinished."""
     # The bound is read before the check, so an import that passes it either is done or lies wholly beyond it.
     last_id = Vote.objects.aggregate(last=Max("pk"))["last"] or 0
     require_finished_imports(project)
-    return cast_votes(project.votes.filter(pk__lte=last_id))
+    if image is None:
+        return cast_votes(project.votes.filter(pk__lte=last_id))
+    # Given the vote's own project, SQLite would walk through all its votes, to keep them in order.
+    return cast_votes(Vote.objects.filter(image=image, image__project=project, pk__lte=last_id))
 
 
 def cast_votes(votes: QuerySet[Vote]) -> QuerySet[Vote]:
@@ -32,9 +35,7 @@ def filter_votes(
     status: Vote.Status | None = None,
 ) -> QuerySet[Vote]:
     """`volunteer` is a pseudonym, and `label` a class or group."""
-    votes = settled_votes(project)
-    if image is not None:
-        votes = votes.filter(image__pk=image)
+    votes = settled_votes(project, image=image)
     if volunteer is not None:
         votes = votes.filter(volunteer__pseudonym=volunteer)
     if label is not None:

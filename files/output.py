@@ -1,12 +1,10 @@
 """The one table writer, and files that appear whole or not at all."""
 
-import csv
-import io
 import secrets
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,6 +23,8 @@ MEDIA_TYPES = {
 TABLE_FORMATS = ("csv", "jsonl", "parquet")
 BATCH_ROWS = 5000
 PARQUET_MAGIC = b"PAR1"
+# Semicolons and tabs too, since a spreadsheet may split at them and find a formula behind.
+CSV_QUOTED = frozenset(',;\t"\r\n')
 
 
 @dataclass
@@ -80,31 +80,38 @@ def write_stream(pieces: Iterable[bytes], path: Path) -> None:
 
 
 def _csv(table: Rows) -> Iterator[bytes]:
-    def encode(rows: Iterable[Sequence[Any]]) -> bytes:
-        buffer = io.StringIO()
-        csv.writer(buffer).writerows(rows)
-        return buffer.getvalue().encode()
-
-    yield encode([_csv_column(list(table.columns), str)])
+    """Written column by column, which spells each distinct cell once. The csv module is slower."""
+    yield f"{','.join(_csv_column(list(table.columns), str))}\r\n".encode()
     for batch in table.batches():
         columns = map(_csv_column, zip(*batch, strict=True), table.columns.values())
-        yield encode(zip(*columns, strict=True))
+        yield "\r\n".join([*map(",".join, zip(*columns, strict=True)), ""]).encode()
 
 
-def _csv_column(cells: Sequence[Any], kind: type) -> Sequence[Any]:
-    if kind is bool:
-        spelling = {True: "true", False: "false"}
-    elif kind is str:
-        spelling = {cell: f"'{cell}" for cell in set(cells) if cell and FORMULA.match(cell)}
+def _csv_column(cells: Sequence[Any], kind: type) -> Iterable[str]:
+    distinct = set(cells) - {None}
+    if kind is not str:
+        spelling = {cell: str(cell).lower() for cell in distinct}
+    elif any(map(FORMULA.match, distinct)) or any(map("".join(distinct).__contains__, CSV_QUOTED)):
+        spelling = {cell: _csv_text(cell) for cell in distinct}
     else:
-        return cells
-    return [spelling.get(cell, cell) for cell in cells] if spelling else cells
+        spelling = {}
+    spelling[None] = ""
+    return map(spelling.get, cells, cells)
+
+
+def _csv_text(cell: str) -> str:
+    if FORMULA.match(cell):
+        cell = f"'{cell}"
+    return cell if CSV_QUOTED.isdisjoint(cell) else '"' + cell.replace('"', '""') + '"'
 
 
 def _json_lines(table: Rows) -> Iterator[bytes]:
-    names = list(table.columns)
+    names = repeat(list(table.columns))
     for batch in table.batches():
-        yield b"\n".join([orjson.dumps(dict(zip(names, row, strict=True))) for row in batch]) + b"\n"
+        lines = bytearray()
+        for record in map(dict, map(zip, names, batch)):
+            lines += orjson.dumps(record, None, orjson.OPT_APPEND_NEWLINE)
+        yield bytes(lines)
 
 
 def _parquet(table: Rows) -> Iterator[bytes]:
