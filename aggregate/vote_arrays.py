@@ -16,7 +16,7 @@ from jobs.database import stream_rows
 
 IDS_PER_QUERY = 250_000
 # Up to this many votes, a web request works through them itself.
-SMALL_PROJECT_VOTES = 10_000
+SMALL_PROJECT_VOTES = 20_000
 LABEL_OR_ABSTAIN = Coalesce("label", Value(ABSTAIN))
 
 # Takes a stage, how much of it is done, and of how much, as `Claim.report` does.

@@ -28,7 +28,7 @@ def estimate(
         if step:
             # crowd-kit counts the class shares once per vote. Its measure can therefore fall, which also ends the fit.
             joint = np.vdot(counts, log_chances) + counts.sum(axis=1) @ np.log(class_shares)
-            entropy = -sum(row @ np.log(row.clip(FLOOR)) for row in probabilities)
+            entropy = -sum(row @ np.log(row.clip(FLOOR), dtype=np.float32) for row in probabilities)
             measure = (joint + entropy) / max(sparse.matrix.nnz, 1)
             if measure - best < tolerance:
                 break

@@ -41,7 +41,7 @@ def fit(votes: Votes, on_step: OnStep = lambda: None) -> Fit:
     for _ in range(MAX_STEPS):
         on_step()
         counts = sparse.reply_counts(probabilities)
-        prior = np.stack([sparse.crowd_prior(truth, row) for truth, row in enumerate(counts)])
+        prior = np.stack([sparse.crowd_prior(truth, row, sparse.prior_answers) for truth, row in enumerate(counts)])
         class_shares = sparse.image_counts(probabilities) + anchor
         class_shares /= class_shares.sum()
         scores = np.empty_like(probabilities)

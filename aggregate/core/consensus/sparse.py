@@ -76,15 +76,15 @@ class SparseVotes:
         """Sum one row of replies for each volunteer."""
         return np.bincount(self.volunteer, of_replies, self.votes.volunteers)
 
-    def crowd_prior(self, truth: int, counts: np.ndarray) -> np.ndarray:
-        """The imagined answers with which every volunteer starts, for one true class and its row of reply counts.
+    def crowd_prior(self, truth: int, counts: np.ndarray, answers: float) -> np.ndarray:
+        """Share out the imagined `answers` with which every volunteer starts, for a true class and its reply counts.
 
         They follow the typical volunteer. The busiest count for little more than the rest, and cannot set the norm.
         """
-        weights = self.prior_answers / (self.per_volunteer(counts) + self.prior_answers)
+        weights = answers / (self.per_volunteer(counts) + answers)
         typical = np.bincount(self.label, counts * weights[self.volunteer], self.classes) + 1 / self.classes
         typical[truth] += 1
-        return self.prior_answers * typical / typical.sum()
+        return answers * typical / typical.sum()
 
     def image_counts(self, probabilities: np.ndarray) -> np.ndarray:
         """Sum probabilities over the images that have single votes."""
@@ -101,10 +101,10 @@ class SparseVotes:
         return 1 + self.image_counts(probabilities) * (votes @ (imagined / (votes + imagined))) / max(votes.sum(), 1)
 
     def scores(self, log_chances: np.ndarray) -> np.ndarray:
-        """Sum for each image the log chance of its replies under each class."""
-        scores = np.empty_like(self.shares)
-        for truth, row in enumerate(log_chances):
-            scores[truth] = self.matrix @ row
+        """Sum for each image the log chance of its replies under each class, less that under the first."""
+        scores = np.zeros_like(self.shares)
+        for truth in range(1, self.classes):
+            scores[truth] = self.matrix @ (log_chances[truth] - log_chances[0])
         return scores
 
     def posterior(self, scores: np.ndarray, prior: np.ndarray) -> np.ndarray:
@@ -132,16 +132,17 @@ def has_settled(before: np.ndarray, after: np.ndarray) -> bool:
 
 
 def vote_weight(counts: np.ndarray) -> float:
-    """The log odds that one average vote adds, from how often two votes on one image agree.
-
-    Voters who are right with chance p, and else pick any other class, agree with chance p² + (1 − p)² / (K − 1).
-    """
+    """The log odds that one average vote adds, from how often two votes on one image agree."""
     classes, totals = counts.shape[1], counts.sum(axis=1, dtype=float)
     alike = np.einsum("ik,ik->", counts, counts, dtype=float) - totals.sum()
-    agreement = (alike + 1 + 1 / classes) / (totals @ (totals - 1) + 2)
-    # The floor keeps a crowd that agrees no more than chance from turning every image into a tie.
-    knows = np.sqrt(max((classes * agreement - 1) / (classes - 1), 0.01))
+    knows = chance_of_knowing((alike + 1 + 1 / classes) / (totals @ (totals - 1) + 2), classes)
     return float(np.log1p(classes * knows / (1 - knows)))
+
+
+def chance_of_knowing(agreement: float, classes: int) -> float:
+    """Voters who know the class with chance k, and else guess, agree with chance k² + (1 − k²) / classes."""
+    # The floor keeps a crowd that agrees no more than chance from turning every image into a tie.
+    return float(np.sqrt(max((classes * agreement - 1) / (classes - 1), 0.01)))
 
 
 def _by_image(image: np.ndarray, column: np.ndarray, shape: tuple[int, int]) -> csr_array:

@@ -9,13 +9,9 @@ import numpy as np
 from scipy.special import digamma
 
 from aggregate.core.consensus.sparse import SparseVotes, has_settled
-from aggregate.core.consensus.votes import OnStep, Votes
+from aggregate.core.consensus.votes import OnStep
 
 MAX_STEPS = 30
-
-
-def estimate(votes: Votes, on_step: OnStep = lambda: None) -> np.ndarray:
-    return fit(SparseVotes(votes), on_step).T
 
 
 def fit(sparse: SparseVotes, on_step: OnStep) -> np.ndarray:
@@ -43,7 +39,7 @@ def _score_subtypes(sparse: SparseVotes, truth: int, states: np.ndarray, within_
     if sparse.gold is not None:
         counts += within_class[:, None] * sparse.gold[truth]
     # The digamma function falls steeply towards zero, so that a tiny prior would make a rare slip a veto.
-    prior = sparse.crowd_prior(truth, counts.sum(axis=0)) + 1 / sparse.classes
+    prior = sparse.crowd_prior(truth, counts.sum(axis=0), sparse.prior_answers) + 1 / sparse.classes
     for subtype, row in enumerate(counts):
         answers = digamma(sparse.per_volunteer(row) + prior.sum())
         states[subtype] = sparse.matrix @ (digamma(row + prior[sparse.label]) - answers[sparse.volunteer])
