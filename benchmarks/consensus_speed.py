@@ -58,7 +58,8 @@ def compare(images: int, methods: list[str]) -> None:
         ours, theirs = results["dawid-skene"], results[PEER]
         print(
             f"Dawid-Skene is {theirs[0] / ours[0]:.1f} times as fast ({theirs[1] / ours[1]:.1f} in CPU time), in "
-            f"{ours[2] / theirs[2]:.0%} of the memory. Probabilities differ by up to {abs(ours[3] - theirs[3]).max():.0e}."
+            f"{ours[2] / theirs[2]:.0%} of the memory. "
+            f"Probabilities differ by up to {abs(ours[3] - theirs[3]).max():.0e}."
         )
 
 
