@@ -21,6 +21,7 @@ from django.core.management import call_command
 
 REPLAY_SETS = ("bluebird", "reef", "rte", "zencrowd", "dog", "adult")
 HEADER = ("Set", "Votes, fixed", "adaptive", "Accuracy, fixed", "adaptive", "Rarest class's recall, fixed", "adaptive")
+MUON_HEADER = ("Rule", "Votes", "Muons found", "Muons labelled non-muon", "Others labelled muon", "Unlabelled")
 
 
 def crowdcut(*arguments: object) -> dict[str, Any]:
@@ -61,30 +62,26 @@ def means(rows: list[list[float]]) -> list[float]:
     return [mean(column) for column in zip(*rows, strict=True)]
 
 
+def labelled(slug: str, name: str, label: int) -> set[int]:
+    from aggregate.models import Label  # Needs Django to be set up.
+
+    labels = Label.objects.filter(label_set__project__slug=slug, label_set__name=name, label=label)
+    return set(labels.values_list("image", flat=True))
+
+
 def simulated_muons(images: int) -> None:
     """The same events and crowd under each rule, live, with labels from the cut-offs (20, 0)."""
-    from annotate.projects import find_project  # Needs Django to be set up.
-
-    print(
-        f"\n{images:,} simulated events\n\n| Rule | Votes | Muons found | Other events taken for muons | Unlabelled |"
-    )
-    print("| --- | --: | --: | --: | --: |")
-    rules = {
-        "fixed": [],
-        "adaptive": ["--retire", "adaptive"],
-        "unprotected": ["--retire", "adaptive", "--protect", "none"],
-    }
-    for slug, options in rules.items():
+    print(f"\n{images:,} simulated events\n\n| {' | '.join(MUON_HEADER)} |\n| --- |{' --: |' * (len(MUON_HEADER) - 1)}")
+    adaptive = ["--retire", "adaptive"]
+    for slug, options in {"fixed": [], "adaptive": adaptive, "unprotected": [*adaptive, "--protect", "none"]}.items():
         crowdcut("create_project", slug, "--preset", "muon", *options)
         crowdcut("simulate_muons", slug, "--images", images, "--truth", "truth")
         votes = crowdcut("simulate_volunteers", slug, "--truth", "truth")["counted"]
         unlabelled = crowdcut("make_labels", slug, "paper", "--cutoffs", "20,0")["unlabelled"]
-        muons, found = (
-            set(find_project(slug).label_sets.get(name=name).labels.filter(label=0).values_list("image", flat=True))
-            for name in ("truth", "paper")
-        )
+        muons, found, rejected = labelled(slug, "truth", 0), labelled(slug, "paper", 0), labelled(slug, "paper", 1)
         recall = f"{len(muons & found):,} of {len(muons):,} ({100 * len(muons & found) / len(muons):.1f} %)"
-        print(f"| {slug} | {votes / images:.2f} | {recall} | {len(found - muons):,} | {unlabelled:,} |")
+        mistakes = f"{len(muons & rejected):,} | {len(found - muons):,}"
+        print(f"| {slug} | {votes / images:.2f} | {recall} | {mistakes} | {unlabelled:,} |")
     kept = crowdcut("replay_retirement", "fixed", "--truth", "truth")["protected"]
     print(f"\nIn a replay, {kept['kept']:,} of the fixed rule's {kept['images']:,} images at 20 % or more are kept.")
 

@@ -5,16 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aggregate.core.consensus import shrunk
-from aggregate.core.consensus.sparse import OnStep, vote_weight
-from aggregate.core.consensus.votes import Votes
+from aggregate.core.consensus.sparse import vote_weight
+from aggregate.core.consensus.votes import OnStep, Votes
 from aggregate.core.crowd import ABSTAIN
 from aggregate.core.cutoffs import votes_for
 from annotate.core import rates
 from annotate.core.retirement import AdaptiveRule
 
-# Dawid-Skene takes votes to be independent, and so is too sure where many people fall for the same images.
-# It gets this share of the say, and the plain count of votes the rest.
-TRUST = 0.25
 CELLS_AT_ONCE = 2**20
 
 
@@ -46,14 +43,14 @@ def fit_weights(rule: AdaptiveRule, votes: Votes, on_step: OnStep = lambda: None
         own = slice(*np.searchsorted(volunteer, [start, start + step]))
         evidence[own] = np.log(fit.confusion(start, start + step)[volunteer[own] - start, :, label[own]]) / unit
     evidence[np.arange(len(label)), label] -= 1
-    shifts = TRUST * (evidence - evidence.mean(axis=1, keepdims=True))
+    shifts = evidence - evidence.mean(axis=1, keepdims=True)
 
     protection = rule.protection
     if protection:
         hits = votes_for(counts, protection.members)[:, None]
         spread = rates.fit_spreads(hits, counts.sum(axis=1), np.ones(len(counts)))[0]
         protection = replace(protection, spread=tuple(spread.tolist()))
-    head_starts = TRUST * np.log(fit.class_shares / fit.class_shares.min()) / unit
+    head_starts = np.log(fit.class_shares / fit.class_shares.min()) / unit
     return Weights(AdaptiveRule(rule.ceiling, protection, unit, head_starts), volunteer, label, shifts)
 
 

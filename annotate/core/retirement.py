@@ -18,6 +18,11 @@ TIE = -1
 LEAST_VOTES = 3
 # The lead needed, in standard deviations of the remaining votes if those were coin tosses, at a vote weight of 1.
 MARGIN = 1.1
+# Shifts and head starts come from Dawid-Skene, which takes votes to be independent and so is too sure where many
+# people fall for the same images. It gets this share of the say, and the plain count of votes the rest.
+TRUST = 0.25
+# The lead needed when it has all the say, so that votes that are known to be worthless retire nothing.
+LEAST_WEIGHTED_LEAD = 0.5
 # The most that early retirement may lose of the images that would reach a protected cut-off.
 PROTECTED_LOSS = 0.02
 
@@ -55,13 +60,14 @@ class Verdicts(NamedTuple):
 
 def judge(rule: AdaptiveRule, counts: np.ndarray, shifts: np.ndarray) -> Verdicts:
     """`counts` is (images, 1 + classes), abstentions first. `shifts`, (images, classes), sums those of the votes."""
-    evidence = counts[:, 1:] + shifts
+    evidence = counts[:, 1:] + TRUST * shifts
     named = counts[:, 1:].sum(axis=1)
-    scores = evidence + rule.head_starts
+    scores = evidence + TRUST * rule.head_starts
     best, label = scores.max(axis=1, keepdims=True), scores.argmax(axis=1)
     leaders = (scores >= best - 1e-6) | (named == 0)[:, None]
     # Being common never shortens the way: that would cost the rare classes their recall.
     lead = np.minimum(_lead(scores, label), _lead(evidence, label))
+    shortfall = np.maximum(LEAST_VOTES - named, LEAST_WEIGHTED_LEAD - _lead(counts[:, 1:] + shifts, label))
 
     votes = counts.sum(axis=1)
     needed = np.full(len(counts), rule.ceiling)
@@ -73,7 +79,7 @@ def judge(rule: AdaptiveRule, counts: np.ndarray, shifts: np.ndarray) -> Verdict
         if not len(pending):
             break
         total = votes[pending] + more
-        sure = (lead[pending] + more >= margin * np.sqrt(rule.ceiling - total)) & (named[pending] + more >= LEAST_VOTES)
+        sure = (lead[pending] + more >= margin * np.sqrt(rule.ceiling - total)) & (more >= shortfall[pending])
         if protection := rule.protection:
             hits = counts[pending[:, None], np.add(protection.members, 1)].sum(axis=1)
             hits += more * np.isin(label[pending], protection.members)

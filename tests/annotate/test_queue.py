@@ -2,10 +2,12 @@
 
 import random
 from collections import Counter
+from contextlib import suppress
 
 import pytest
 from django.db import connection
 
+from aggregate.refitting import refit
 from annotate.answers import answer, undo
 from annotate.exclusion import set_excluded
 from annotate.handout import next_tasks
@@ -14,9 +16,11 @@ from annotate.ledger import open_ledger
 from annotate.merging import merge_guest
 from annotate.models import Vote
 from annotate.progress import progress_of
+from annotate.retirement import change_rule
 from annotate.votes_needed import change_votes_needed, effect_of
 from files.errors import ConflictError
 from jobs.running import run
+from jobs.services import create_job
 from people.models import Volunteer
 from tests.support import add_pictures, assert_consistent
 from tests.voting import Voter, let_leases_run_out
@@ -26,51 +30,63 @@ def new_volunteer():
     return Volunteer.objects.create(kind=Volunteer.Kind.GUEST)
 
 
-def reply(project, volunteer, task, **options):
-    return answer(project, volunteer, task_id=task.pk, labels=["cat"] * len(task.image_ids), **options)
+def reply(project, volunteer, task, chance=None, **options):
+    labels = (
+        chance.choices(["cat", "dog", None], [15, 4, 1], k=len(task.image_ids))
+        if chance
+        else ["cat"] * len(task.image_ids)
+    )
+    return answer(project, volunteer, task_id=task.pk, labels=labels, **options)
 
 
-def work_until_done(project, volunteer):
+def work_until_done(project, volunteer, chance=None):
     handout = next_tasks(project, volunteer)
     while handout.tasks:
-        handout = reply(project, volunteer, handout.tasks[0])
+        handout = reply(project, volunteer, handout.tasks[0], chance)
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_whatever_happens_every_image_ends_with_exactly_its_votes(make_project, seed):
-    chance = random.Random(seed)
-    project = make_project(14, votes=3, grid=(2, 2) if seed % 3 else None)
-    crowd = [new_volunteer() for _ in range(6)]
-    seen = {volunteer: {} for volunteer in crowd}
-    for _ in range(70):
+def staff_event(project, event, chance):
+    if event == "refit":
+        retired = set(project.images.filter(retired=True))
+        run(create_job(refit, {"project_id": project.pk}, title="Refit", scope=project.scope, background=False))
+        assert retired <= set(project.images.filter(retired=True))
+    elif event == "number":
+        run(change_votes_needed(project, chance.randint(4, 7), background=False))
+    else:
+        rule = chance.choice(["adaptive", "adaptive", "fixed"])
+        run(change_rule(project, rule, cutoff=chance.choice([{}, {"dog": 30}]), background=False))
+    assert_consistent(project)
+
+
+def random_events(project, crowd, chance, *, steps, **more):
+    """Ends with everybody working until there is nothing left for them."""
+    events = {"ask": 8, "answer": 14, "undo": 4, "lapse": 2, "merge": 0.5, "add": 0.5, "doubt": 1, **more}
+    seen, fewest = {volunteer: {} for volunteer in crowd}, len(crowd) - 3
+    for _ in range(steps):
         volunteer = chance.choice(crowd)
-        event = chance.choices(["ask", "answer", "undo", "lapse", "merge", "add", "doubt"], [8, 14, 4, 2, 0.5, 0.5, 1])[
-            0
-        ]
-        tasks, ahead = list(seen[volunteer].values())[-3:], chance.random() < 0.5
-        if event == "ask" or not tasks:
+        event = chance.choices(list(events), events.values())[0]
+        tasks, ahead, handed = list(seen[volunteer].values())[-3:], chance.random() < 0.5, []
+        if event in more:
+            staff_event(project, event, chance)
+        elif event == "ask" or not tasks:
             voted = set(volunteer.votes.filter(standing=True).values_list("image", flat=True))
             handed = next_tasks(project, volunteer, ahead=ahead).tasks
             fresh = [image for task in handed if task.pk not in seen[volunteer] for image in task.image_ids]
             assert voted.isdisjoint(fresh)
         elif event == "answer":
-            handed = reply(project, volunteer, chance.choice(tasks), ahead=ahead).tasks
+            handed = reply(project, volunteer, chance.choice(tasks), chance, ahead=ahead).tasks
         elif event == "undo":
-            try:
+            with suppress(ConflictError):
                 handed = undo(project, volunteer, task_id=chance.choice(tasks).pk, ahead=ahead).tasks
-            except ConflictError:
-                handed = []
-        else:
-            handed = []
-            if event == "lapse":
-                let_leases_run_out()
-            elif event == "add":
-                add_pictures(project, 3)
-            elif event == "doubt":
-                set_excluded(project, volunteer, chance.random() < 0.7)
-            elif len(crowd) > 3:
-                crowd.remove(volunteer)
-                merge_guest(volunteer, chance.choice(crowd))
+        elif event == "lapse":
+            let_leases_run_out()
+        elif event == "add":
+            add_pictures(project, 3)
+        elif event == "doubt":
+            set_excluded(project, volunteer, chance.random() < 0.7)
+        elif len(crowd) > fewest:
+            crowd.remove(volunteer)
+            merge_guest(volunteer, chance.choice(crowd))
         seen[volunteer] |= {task.pk: task for task in handed}
         held = project.tasks.filter(state="held", participation__volunteer=volunteer)
         images = [image for task in held for image in task.image_ids]
@@ -83,12 +99,29 @@ def test_whatever_happens_every_image_ends_with_exactly_its_votes(make_project, 
     for _ in range(2):
         let_leases_run_out()
         for volunteer in crowd:
-            work_until_done(project, volunteer)
+            work_until_done(project, volunteer, chance)
+    assert project.daily_votes.get().votes == project.votes.filter(standing=True).count()
+    assert_consistent(project)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_whatever_happens_every_image_ends_with_exactly_its_votes(make_project, seed):
+    project = make_project(14, votes=3, grid=(2, 2) if seed % 3 else None)
+
+    random_events(project, [new_volunteer() for _ in range(6)], random.Random(seed), steps=70)
 
     counted = Counter(project.votes.filter(status=Vote.Status.COUNTED).values_list("image", flat=True))
     assert counted == dict.fromkeys(project.images.values_list("pk", flat=True), 3)
-    assert project.daily_votes.get().votes == project.votes.filter(standing=True).count()
-    assert_consistent(project)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_whatever_happens_every_image_of_an_adaptive_project_retires(make_project, seed):
+    project = make_project(10, votes=7, grid=(2, 2) if seed % 3 else None, retirement="adaptive")
+    crowd = [new_volunteer() for _ in range(10)]
+
+    random_events(project, crowd, random.Random(seed), steps=90, refit=2, number=0.7, rule=0.7)
+
+    assert not project.images.exclude(retired=True, counted__range=(3, 7)).exists()
 
 
 def test_raising_the_number_of_votes_reopens_images_and_lowering_it_retires_them(make_project):
@@ -117,8 +150,9 @@ def steps_of_a_cycle(project, volunteer):
 
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="counts SQLite's steps")
-def test_a_cycle_costs_no_more_in_a_large_project_or_after_a_long_history(make_project):
-    project, veteran = make_project(200, votes=10, grid=(6, 6)), new_volunteer()
+@pytest.mark.parametrize("rule", ["fixed", "adaptive"])
+def test_a_cycle_costs_no_more_in_a_large_project_or_after_a_long_history(make_project, rule):
+    project, veteran = make_project(200, votes=10, grid=(6, 6), retirement=rule), new_volunteer()
     small = steps_of_a_cycle(project, veteran)
     with open_ledger(project) as ledger:
         insert_images(ledger, [(f"more-{number}", "file", "", 1, 1, "{}") for number in range(10_000)])
