@@ -56,7 +56,7 @@ def filter_images(project: Project, wanted: ImageFilter) -> QuerySet[Image]:
     """Return the images in order of id, which is the order to page in."""
     if any(isinstance(value, str) and "\0" in value for value in vars(wanted).values()):
         raise InputError(_("A filter cannot hold a null character."))
-    images = project.images.order_by("pk")
+    images: QuerySet[Image] = project.images.order_by("pk")
     if wanted.name:
         images = images.filter(name__icontains=wanted.name)
     if wanted.state:

@@ -53,7 +53,7 @@ def _counts(result: dict[str, Any]) -> list[tuple[object, int]]:
     """Those that are not zero, or else the first. A run's figures need their context, and its page gives that."""
     if "run" in result and "accuracy" in result:
         return []
-    counts = [
+    counts: list[tuple[object, int]] = [
         (COUNT_WORDS.get(key) or capfirst(key.replace("_", " ")), value)
         for key, value in result.items()
         if type(value) is int and key != "run"

@@ -83,10 +83,10 @@ class ClassesForm(forms.Form):
         for position, name in enumerate(project.classes):
             label = _("Class %(number)d") % {"number": position + 1}
             self.fields[f"class_{position}"] = forms.CharField(label=label, required=False, initial=name)
-        groups = [*project.groups.items(), ("", [])]
+        groups: list[tuple[str, list[int]]] = [*project.groups.items(), ("", [])]
         for number, (name, members) in enumerate(groups):
-            label = _("Group %(number)d") % {"number": number + 1} if name else _("New group")
-            self.fields[f"group_{number}"] = forms.CharField(label=label, required=False, initial=name)
+            heading = _("Group %(number)d") % {"number": number + 1} if name else _("New group")
+            self.fields[f"group_{number}"] = forms.CharField(label=heading, required=False, initial=name)
             self.fields[f"members_{number}"] = forms.TypedMultipleChoiceField(
                 label=_("Classes in %(group)s") % {"group": name} if name else _("Classes in the new group"),
                 required=False,

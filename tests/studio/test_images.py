@@ -13,7 +13,7 @@ from community.models import Mark
 from people.models import Volunteer
 from tests.mlrun.shapes import freeze
 from tests.studio.running import give_tallies, studio
-from tests.support import add_pictures, assert_consistent, png
+from tests.support import add_pictures, assert_consistent, crowdcut, png
 from tests.voting import Voter, image_ids
 
 
@@ -133,6 +133,14 @@ def test_an_archived_image_is_handed_out_no_more_until_it_is_restored(staff_clie
     staff_client.post(studio(muon_project, f"images/{archived.pk}/restore/"))
     assert image_ids(voter.next()) == [archived.pk]
     assert_consistent(muon_project)
+
+
+def test_an_archived_image_enters_no_new_label_set_from_votes(credo_project, images):
+    archive_image(images[0])
+    agree = ("--agree", "spot=80,artefact=60")
+    assert crowdcut("make_labels", "hits", "retired", *agree)["counts"] == {"spot": 0, "artefact": 1}
+    assert crowdcut("make_labels", "hits", "voted", *agree, "--min-votes", 1)["counts"] == {"spot": 0, "artefact": 2}
+    assert credo_project.label_sets.get(name="expert").labels.filter(image=images[0]).exists()
 
 
 def test_archiving_takes_an_image_out_of_the_gold_and_restoring_puts_it_back(credo_project):

@@ -152,17 +152,17 @@ def busy_project(slug, folder):
 
 
 def staff_addresses(slug, **values):
-    """Each page and endpoint of a project, with `values` or else 1 for its parameters."""
-    values = {"role": "members", "step": "next", "extension": "csv", "name": "crowd", **values}
+    """Each page and endpoint of a project, and its parameters: `values`, or else the first choice, or else 1."""
+
+    def fill(match):
+        choices = re.fullmatch(r"([\w-]+)\|.*", match["pattern"] or "")
+        return str(values.get(match["group"] or match["converted"], choices[1] if choices else 1))
+
     for base, patterns in [(f"/studio/projects/{slug}/", urls.pages), (f"/api/v1/projects/{slug}/", urls.api)]:
         for pattern in patterns:
-            names = set(pattern.pattern.regex.groupindex)
-            path = re.sub(
-                r"\(\?P<(\w+)>[^)]*\)|<\w+:(\w+)>",
-                lambda match: str(values.get(match[1] or match[2], 1)),
-                str(pattern.pattern),
-            )
-            yield base + re.sub(r"[\\^$]", "", path), names
+            parameter = r"\(\?P<(?P<group>\w+)>(?P<pattern>[^)]*)\)|<\w+:(?P<converted>\w+)>"
+            path = re.sub(parameter, fill, str(pattern.pattern))
+            yield base + re.sub(r"[\\^$]", "", path), set(pattern.pattern.regex.groupindex)
 
 
 def test_a_manager_reaches_nothing_of_another_project(credo_project, tmp_path):
@@ -173,11 +173,16 @@ def test_a_manager_reaches_nothing_of_another_project(credo_project, tmp_path):
         "job_id": other.runs.get().job_id,
         "run_id": other.runs.get().pk,
         "sample_id": other.expert_samples.get().pk,
+        "pseudonym": other.participations.first().volunteer.pseudonym,
+        "name": "crowd",
         "invitation_id": Invitation.objects.get().pk,
     }
 
     def statuses(address):
-        return {manager.get(address).status_code, manager.post(address).status_code} - {405}
+        # Some endpoints check the body before they look anything up.
+        request = {"data": '{"excluded": true}', "content_type": "application/json"}
+        methods = ("GET", "POST", "PUT", "DELETE")
+        return {manager.generic(method, address, **request).status_code for method in methods} - {405}
 
     assert {url: found for url, _ in staff_addresses("secret", **ids) if (found := statuses(url)) != {403}} == {}
     borrowed = [url for url, names in staff_addresses("hits", **ids) if names & ids.keys()]
