@@ -30,7 +30,7 @@ def others_majority(counts: np.ndarray, image: np.ndarray, own: np.ndarray) -> n
     for rival in np.argsort(-counts, axis=1)[:, :2].T:
         without = counts.copy()
         without[np.arange(len(counts)), rival] -= 1
-        affected = rival.astype(own.dtype)[image] == own
+        affected = rival.astype(np.int16)[image] == own
         reference[affected] = _leader(without)[image[affected]]
     return reference
 
