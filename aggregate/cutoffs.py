@@ -1,5 +1,6 @@
 """Labels from vote percentages. The page, the command and the API all go through `Rule` and `Census`."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -47,8 +48,7 @@ class Rule:
 def ready_images(project: Project, min_votes: int | None) -> QuerySet[Image]:
     if min_votes is None:
         return project.images.unarchived().filter(retired=True)
-    if min_votes < 1:
-        raise InputError(f"The least number of votes must be 1 or more, not {min_votes}.")
+    _check_min_votes(min_votes)
     return project.images.unarchived().filter(counted__gte=min_votes)
 
 
@@ -65,9 +65,24 @@ def _decoded(project: Project, distinct: list[str]) -> np.ndarray:
     return np.array([tallies.decode(tally, classes) for tally in distinct], np.int64).reshape(-1, classes + 1)
 
 
-def _distinct_tallies(images: QuerySet[Image]) -> tuple[list[str], np.ndarray]:
-    rows = list(images.values_list("tally").annotate(Count("pk")).order_by())
-    return [tally for tally, _ in rows], np.array([count for _, count in rows], np.int64)
+def ready_parts(project: Project, min_votes: int | None) -> list[QuerySet[Image]]:
+    """Where ready images are, in parts that an index gives by tally. The tally says if they have `min_votes`."""
+    _check_min_votes(min_votes)
+    retired, started = project.images.unarchived().voted_parts()
+    return [retired] if min_votes is None else [retired, started]
+
+
+def _check_min_votes(min_votes: int | None) -> None:
+    if min_votes is not None and min_votes < 1:
+        raise InputError(f"The least number of votes must be 1 or more, not {min_votes}.")
+
+
+def _distinct_tallies(project: Project, min_votes: int | None) -> tuple[list[str], np.ndarray]:
+    found: Counter[str] = Counter()
+    for part in ready_parts(project, min_votes):
+        found.update(dict(part.values_list("tally").annotate(Count("pk")).order_by()))
+    distinct = sorted(tally for tally in found if tallies.total(tally) >= (min_votes or 0))
+    return distinct, np.array([found[tally] for tally in distinct], np.int64)
 
 
 def _completion(project: Project) -> np.ndarray:
@@ -79,7 +94,7 @@ def _completion(project: Project) -> np.ndarray:
     key = f"completion:{project.pk}:{project.created_at.timestamp()}:{len(project.classes)}"
     fitted_votes, spreads = cache.get(key, (0, None))
     if spreads is None or 1000 * abs(votes - fitted_votes) > votes:
-        distinct, images = _distinct_tallies(ready_images(project, 1))
+        distinct, images = _distinct_tallies(project, 1)
         spreads = fit_completion(_decoded(project, distinct), images)
         cache.set(key, (votes, spreads), COMPLETION_KEPT_S)
     return spreads
@@ -146,7 +161,7 @@ class Census:
 
 
 def take_census(project: Project, min_votes: int | None) -> Census:
-    distinct, images = _distinct_tallies(ready_images(project, min_votes))
+    distinct, images = _distinct_tallies(project, min_votes)
     return Census(distinct, as_counts(project, distinct), images)
 
 

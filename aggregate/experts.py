@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from aggregate.core.cutoffs import percent_bins
-from aggregate.cutoffs import as_counts
+from aggregate.cutoffs import as_counts, ready_images
 from aggregate.label_sets import LabelRow, check_name, save_label_set
 from aggregate.models import ExpertSample, ExpertTask, LabelSet
 from annotate.classes import named_categories, parse_labels, positive_and_rest
@@ -68,7 +68,7 @@ Pools = dict[str | None, list[int]]
 
 
 def _at_random(project: Project) -> tuple[Pools, dict[str, Any]]:
-    pool = [image for _, image in stream_rows(project.images.exclude(file=""), "name", "pk")]
+    pool = [image for _, image in stream_rows(project.images.unarchived().exclude(file=""), "name", "pk")]
     return {None: pool}, {"description": "A random sample, labelled by staff who did not see the votes."}
 
 
@@ -76,7 +76,7 @@ def _per_percent(project: Project, positive: str | None) -> tuple[Pools, dict[st
     require_finished_imports(project)
     chosen, _ = positive_and_rest(project, positive)
     by_tally = defaultdict(list)
-    for _, image, tally in stream_rows(project.images.filter(retired=True).exclude(file=""), "name", "pk", "tally"):
+    for _, image, tally in stream_rows(ready_images(project, None).exclude(file=""), "name", "pk", "tally"):
         by_tally[tally].append(image)
     pools: Pools = {}
     bins = percent_bins(as_counts(project, list(by_tally)), chosen.members)

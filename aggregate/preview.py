@@ -1,11 +1,12 @@
 """What a rule would do, for staff who are choosing it."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from aggregate.core.cutoffs import percent_bins, percentages
-from aggregate.cutoffs import Census, Rule, ready_images, take_census
+from aggregate.cutoffs import Census, Rule, ready_parts, take_census
 from annotate.classes import Category
 
 SAMPLE_IMAGES = 8
@@ -49,9 +50,9 @@ class Preview:
         return self._samples(order[inside[order]], support), self._samples(order[~inside[order]][::-1], support)
 
     def _samples(self, nearest_first: np.ndarray, percents: np.ndarray) -> list[Sample]:
-        images = ready_images(self.rule.project, self.rule.min_votes).order_by("rank")
+        parts = [part.order_by("rank") for part in ready_parts(self.rule.project, self.rule.min_votes)]
         samples: list[Sample] = []
-        for index in nearest_first[:SAMPLE_IMAGES]:
+        for index, images in product(nearest_first[:SAMPLE_IMAGES], parts):
             if wanted := SAMPLE_IMAGES - len(samples):
                 found = images.filter(tally=self.census.tallies[index]).values_list("pk", "name", "counted")[:wanted]
                 samples += [Sample(image_id, name, float(percents[index]), votes) for image_id, name, votes in found]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
+from annotate.access import UNLISTED
 from annotate.models import Project
 from community.core.points import points
 from community.models import Score
@@ -32,7 +33,7 @@ class Board:
 
 def board(project: Project | None, *, this_week: bool, viewer: Volunteer | None) -> Board:
     """The best of one project, or of all public ones, and the viewer's own place. Only accounts are listed."""
-    public = Project.objects.filter(private=False).exclude(status=Project.Status.DRAFT)
+    public = Project.objects.filter(private=False).exclude(status__in=UNLISTED)
     scores = Score.objects.filter(project=project) if project else Score.objects.filter(project__in=public)
     if this_week:
         scores = scores.filter(week=week_of(timezone.now().date()))

@@ -6,14 +6,13 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Case, Q, QuerySet, When
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from aggregate.models import Label
 from annotate.core import tallies
 from annotate.models import Image, Project
 from community import guides
@@ -23,8 +22,9 @@ from jobs.database import write_transaction
 from studio.access import staff_page
 
 CANDIDATES_PER_PAGE = 36
+MOST_CANDIDATES = 25 * CANDIDATES_PER_PAGE
 # Of the tallies in which a class has the majority, this many of the clearest lead the candidates.
-CLEAREST_TALLIES = 200
+CLEAREST_TALLIES = 50
 PLAIN_TEXT = _("Plain text. An empty line starts a new paragraph.")
 
 
@@ -135,27 +135,28 @@ def _votes_for(tally: str, label: int | None) -> int | None:
     return None if label is None else tallies.decode(tally, label + 1)[tallies.column_of(label)]
 
 
-def _candidates(project: Project, label: int | None) -> QuerySet[Image]:
-    """The project's images: first those that a label set puts in the class, and the clearer their votes the earlier."""
+def _candidates(project: Project, label: int | None) -> list[Image]:
+    """Images to pick from: first those that a label set puts in the class, and the clearer their votes the earlier."""
     images = _with_pixels(project).only("project", "name", "tally", "counted", "withheld")
+    found = set(images.order_by("pk")[:MOST_CANDIDATES])
     if label is None:
-        return images.order_by("rank")
-    in_class = Q()
-    for label_set in project.label_sets.all():
-        if [label] in label_set.members:
-            in_class |= Q(label_set=label_set, label=label_set.members.index([label]))
-    leads = {
-        tally: 2 * (_votes_for(tally, label) or 0) - tallies.total(tally)
-        for tally in images.values_list("tally", flat=True).distinct()
-    }
-    clearest = sorted((tally for tally in leads if leads[tally] > 0), key=lambda tally: -leads[tally])
-    by_lead: dict[int, list[str]] = {}
-    for tally in clearest[:CLEAREST_TALLIES]:
-        by_lead.setdefault(leads[tally], []).append(tally)
-    # Either may have nothing to say, and PostgreSQL refuses to order by a constant.
-    order = []
-    if in_class:
-        order.append(Case(When(pk__in=Label.objects.filter(in_class).values("image"), then=1), default=0).desc())
-    if by_lead:
-        order.append(Case(*(When(tally__in=alike, then=lead) for lead, alike in by_lead.items()), default=0).desc())
-    return images.order_by(*order, "rank")
+        return sorted(found, key=lambda image: image.pk)
+
+    def lead(tally: str) -> int:
+        return max(0, 2 * (_votes_for(tally, label) or 0) - tallies.total(tally))
+
+    labelled: set[int] = set()
+    for label_set in project.label_sets.order_by("-pk"):
+        if [label] in label_set.members and len(labelled) < MOST_CANDIDATES:
+            in_class = label_set.labels.filter(label=label_set.members.index([label]))
+            labelled.update(in_class.values_list("image", flat=True)[:MOST_CANDIDATES])
+    clearest: list[int] = []
+    parts = project.images.voted_parts()
+    voted = [
+        (tally, part) for part in parts for tally in part.values_list("tally", flat=True).distinct() if lead(tally)
+    ]
+    for tally, part in sorted(voted, key=lambda each: -lead(each[0]))[:CLEAREST_TALLIES]:
+        if room := MOST_CANDIDATES - len(clearest):
+            clearest += part.filter(tally=tally).values_list("pk", flat=True)[:room]
+    found.update(images.filter(pk__in=[*labelled, *clearest]))
+    return sorted(found, key=lambda image: (image.pk not in labelled, -lead(image.tally), image.pk))[:MOST_CANDIDATES]
