@@ -141,7 +141,8 @@ class Export:
         self._subject_file.seek(0)
         for number, (line, is_wanted) in enumerate(zip(self._subject_file, wanted.tolist(), strict=True)):
             if is_wanted:
-                yield number, *json.loads(line)
+                place, subject_id, fields = json.loads(line)
+                yield number, place, subject_id, fields
 
     def listing(self) -> list[dict[str, Any]]:
         """Describe the questions, with the versions that are alike joined."""

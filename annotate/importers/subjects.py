@@ -130,17 +130,8 @@ def read_chosen(export: Export, choice: Choice, reader: BallotReader, image_key:
         wanted[replies["subject"][labels[replies["answer"]] > DROPPED]] = True
     export.subjects.clear()  # From here on they go by their numbers, and a large export needs the memory.
 
-    images = np.zeros(len(wanted), np.int64)
-    if wanted.any():
-        joiner = _Joiner(export, reader.finder, wanted)
-        findings["image_keys"] = list(joiner.keys().items())
-        key = joiner.named_key(image_key) if image_key else joiner.best_key()
-        reader.remarks["image_key"] = storable(key)
-        for number, place, fields in joiner.subjects():
-            try:
-                images[number] = _image_of(joiner, reader, key, fields)
-            except InputError as error:
-                raise InputError(f"{place}: {error}") from None
+    images = _join(_Joiner(export, reader.finder, wanted), reader, image_key, findings)
+    reader.finder = ImageFinder(None)  # Likewise the images' names.
 
     volunteers = np.array([ballots.volunteer(person) for person in export.people], np.int32)
     for replies in export.replies(choice):
@@ -156,6 +147,21 @@ def read_chosen(export: Export, choice: Choice, reader: BallotReader, image_key:
             # Only Zooniverse numbers its votes, and only Zooniverse has workflows.
             origins=replies["origin"] if choice.question.workflow else [],
         )
+
+
+def _join(joiner: _Joiner, reader: BallotReader, image_key: str, findings: dict[str, Any]) -> np.ndarray:
+    """Return an image for each subject's number."""
+    images = np.zeros(len(joiner.wanted), np.int64)
+    if joiner.wanted.any():
+        findings["image_keys"] = list(joiner.keys().items())
+        key = joiner.named_key(image_key) if image_key else joiner.best_key()
+        reader.remarks["image_key"] = storable(key)
+        for number, place, fields in joiner.subjects():
+            try:
+                images[number] = _image_of(joiner, reader, key, fields)
+            except InputError as error:
+                raise InputError(f"{place}: {error}") from None
+    return images
 
 
 def _image_of(joiner: _Joiner, reader: BallotReader, key: str, fields: dict[str, str]) -> int:

@@ -95,7 +95,8 @@ class _Classification:
             self._read_answer(version, annotation)
 
     def _read_answer(self, version: Version, annotation: dict[str, Any]) -> None:
-        kind, value = self._kind_of(annotation), annotation.get("value")
+        kind = self._kind_of(annotation)
+        value: Any = annotation.get("value")
         if kind is Kind.UNANSWERED:
             version.left_out["unanswered"] += 1
         elif kind is Kind.GRID:

@@ -45,7 +45,7 @@ class ChoicesForm(forms.Form):
         self, check: Job, targets: Sequence[tuple[str, str]], roles: Sequence[str], data: QueryDict | None
     ) -> None:
         super().__init__(data, label_suffix="")
-        self._options, self.findings = check.arguments["options"], check.result["findings"]
+        self._options, self.findings = check.arguments["options"], (check.result or {})["findings"]
         self._roles = roles if "columns" in self.findings else []
         headers = [(header, header) for header in self.findings.get("columns", []) if header]
         for role in self._roles:
@@ -116,7 +116,7 @@ class VoteChoicesForm(ChoicesForm):
             )
         self.fields["unknown"] = forms.ChoiceField(
             label=_("Votes on images that the project lacks"),
-            choices=[("skip", _("Leave them out")), ("create", _("Keep them, for pixels to come later"))],
+            choices=[("skip", _("Leave them out")), ("create", _("Keep them, without pixels"))],
             initial="create" if self._options["create_missing"] else "skip",
         )
         if "other_question" in self.findings:
