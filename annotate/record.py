@@ -33,7 +33,7 @@ class Record:
         source = (self._project_id, task_id, job_id)
         rows = [(*vote, STANDS.get(vote[3]), change, *source) for change, vote in self._numbered(votes)]
         insert_rows(Vote, (*COLUMNS, "standing", "change", "project_id", "task_id", "job_id"), rows)
-        self._count_days(Counter(vote[4] for vote in votes if vote[3] in STANDS), +1)
+        self._count_days(Counter(str(vote[4])[:10] for vote in votes if vote[3] in STANDS), +1)
 
     def set_status(self, vote_ids: Collection[int], status: Vote.Status) -> None:
         """A vote that no longer stands never does again. Recount their images afterwards."""
@@ -57,19 +57,16 @@ class Record:
 
     def _uncount(self, vote_ids: Collection[int]) -> None:
         rows = select_rows(Vote, ("created_at",), "id", vote_ids, standing=True)
-        self._count_days(Counter(moment for (moment,) in rows), -1)
+        self._count_days(Counter(str(moment)[:10] for (moment,) in rows), -1)
 
-    def _count_days(self, votes_at: Counter[Any], sign: int) -> None:
-        days: Counter[str] = Counter()
-        for moment, votes in votes_at.items():
-            days[str(moment)[:10]] += sign * votes
+    def _count_days(self, days: Counter[str], sign: int) -> None:
         table = DailyVotes._meta.db_table
-        with connection.cursor() as cursor:
-            for day, votes in days.items():
-                cursor.execute(
+        if days:
+            with connection.cursor() as cursor:
+                cursor.executemany(
                     f"INSERT INTO {table} (project_id, day, votes) VALUES (%s, %s, %s) "
                     f"ON CONFLICT (project_id, day) DO UPDATE SET votes = {table}.votes + excluded.votes",
-                    [self._project_id, day, votes],
+                    [(self._project_id, day, sign * votes) for day, votes in days.items()],
                 )
 
 

@@ -4,7 +4,7 @@ import fcntl
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +14,7 @@ from files.output import batched
 
 T = TypeVar("T")
 TRANSACTION_S = 0.05
+ROWS_PER_INSERT = 200
 
 
 @contextmanager
@@ -71,7 +72,29 @@ def select_rows(
 def insert_rows(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Like bulk_create at a tenth of the cost, for values that are ready for the database."""
     names = ", ".join(f'"{column}"' for column in columns)
-    _execute_many(f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({_marks(columns)})", list(rows))
+    rest = list(rows)
+    if connection.vendor == "sqlite" and connection.in_atomic_block and len(rest) >= ROWS_PER_INSERT:
+        whole = len(rest) - len(rest) % ROWS_PER_INSERT
+        _insert_together(model._meta.db_table, dict(zip(columns, zip(*rest[:whole], strict=True), strict=True)))
+        del rest[:whole]
+    _execute_many(f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({_marks(columns)})", rest)
+
+
+def _insert_together(table: str, columns: dict[str, tuple[Any, ...]]) -> None:
+    """SQLite spends half its time on starting statements and binding values, so give it fewer of both."""
+    same = {name: cells[0] for name, cells in list(columns.items())[1:] if cells.count(cells[0]) == len(cells)}
+    varying = [name for name in columns if name not in same]
+    names = ", ".join(f'"{name}"' for name in [*same, *varying])
+    row = f"({', '.join('?' * len(varying))})"
+    # OR FAIL spares a journal per statement. The transaction around it is rolled back in any case.
+    statement = (
+        f"INSERT OR FAIL INTO {table} ({names}) "
+        f"SELECT {'?, ' * len(same)}* FROM (VALUES {', '.join([row] * ROWS_PER_INSERT)})"
+    )
+    cells = chain.from_iterable(zip(*(columns[name] for name in varying), strict=True))
+    batches = ([*same.values(), *batch] for batch in batched(cells, ROWS_PER_INSERT * len(varying)))
+    with connection.wrap_database_errors:
+        connection.connection.executemany(statement, batches)
 
 
 def update_rows(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
