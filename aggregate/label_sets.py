@@ -39,6 +39,8 @@ def check_name(project: Project, name: str, *, for_sample: bool = False) -> None
     """Refuse a name that a new label set cannot have."""
     if not re.fullmatch(r"\w[\w.+-]{0,79}", name):
         raise InputError(f"{name!r} cannot name a label set. Use up to 80 letters, digits, dots and hyphens.")
+    if name == "import":
+        raise InputError("A label set cannot be called 'import', which is an address in the API. Choose another name.")
     if project.label_sets.filter(name=name).exists():
         raise ConflictError(f"The label set {name!r} exists already, and label sets are frozen. Choose another name.")
     if not for_sample and project.expert_samples.filter(name=name).exists():

@@ -1,14 +1,35 @@
 """The `crowdcut` command, which is `python manage.py` in a checkout."""
 
+import gc
 import sys
-
-from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
 
 
 def main() -> None:
+    # Start-up makes many objects that live to the end. Searching them for garbage would only slow it.
+    gc.disable()
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line
+
     try:
-        import crowdcut.settings  # noqa: F401  (Django would hide a bad setting behind "Unknown command".)
+        django.setup()  # Left to Django, a bad setting would show as "Unknown command".
     except (ImproperlyConfigured, OSError) as error:
         sys.exit(f"Crowdcut cannot start: {error}")
-    execute_from_command_line()
+    gc.freeze()
+    gc.enable()
+    if sys.argv[1:] in ([], ["-h"], ["--help"], ["help"]):
+        print(_overview())
+    else:
+        execute_from_command_line()
+
+
+def _overview() -> str:
+    """List Crowdcut's own commands. Django's list would bury them among those of the libraries."""
+    from django.conf import settings
+    from django.core.management import get_commands, load_command_class
+
+    own_apps = settings.CROWDCUT_APPS
+    summaries = {name: load_command_class(app, name).help for name, app in get_commands().items() if app in own_apps}
+    summaries["migrate"] = "Make the site's database, or bring it up to date."
+    lines = [f"  {name:21}{summary.partition('. ')[0].rstrip('.')}." for name, summary in sorted(summaries.items())]
+    return "\n".join(["Usage: crowdcut COMMAND [--help]", "", *lines])

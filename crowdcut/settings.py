@@ -32,7 +32,7 @@ if SITE_URL:
         SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
         SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
 
-INSTALLED_APPS = [
+CROWDCUT_APPS = [
     "crowdcut",
     "credo",
     "veritas",
@@ -43,6 +43,9 @@ INSTALLED_APPS = [
     "annotate",
     "people",
     "jobs",
+]
+INSTALLED_APPS = [
+    *CROWDCUT_APPS,
     "allauth",
     "allauth.account",
     "drf_spectacular",
@@ -128,6 +131,7 @@ FILE_UPLOAD_HANDLERS = [
 ]
 DATA_UPLOAD_MAX_NUMBER_FILES = None  # UploadLimits counts them, and says what to do.
 
+CROWDCUT_CELERY_APP = "crowdcut.celery.app"  # Loaded on first use, since most commands need no broker.
 CELERY_BROKER_URL = env.str("REDIS_URL", "") or "filesystem://"
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"max_retries": 0, "socket_connect_timeout": 2}
 if CELERY_BROKER_URL == "filesystem://":

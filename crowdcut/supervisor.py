@@ -53,9 +53,7 @@ class Supervisor:
             for child in self.children:
                 dead = child.process.poll() is not None
                 if dead and not self.stopping and time.monotonic() - child.started_at > RESTART_AFTER_S:
-                    self._warn(
-                        f"`{' '.join(child.arguments)}` ended ({child.process.returncode}), and starts again."
-                    )
+                    self._warn(f"`{' '.join(child.arguments)}` ended ({child.process.returncode}), and starts again.")
                     child.start()
             time.sleep(0.1)
 

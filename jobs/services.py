@@ -9,10 +9,11 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from celery import current_app
+from django.conf import settings
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
 from files.errors import ConflictError
 from jobs.database import write_transaction
@@ -76,13 +77,17 @@ def create_job(
         return claim_job(job.pk) or job
 
 
+def celery_app() -> Any:
+    return import_string(settings.CROWDCUT_CELERY_APP)
+
+
 def wake_after_commit(job: Job) -> None:
     transaction.on_commit(partial(wake, job.pk, job.queue))
 
 
 def wake(job_id: int, queue: str) -> None:
     try:
-        current_app.send_task("jobs.tasks.run_job", [job_id], queue=queue, ignore_result=True)
+        celery_app().send_task("jobs.tasks.run_job", [job_id], queue=queue, ignore_result=True)
     except Exception as error:  # Each broker raises its own. The workers' scan will find the job.
         logger.warning("The broker did not take job %s: %s", job_id, error)
 

@@ -97,3 +97,9 @@ def test_the_web_server_loads_no_heavy_library(site):
     check = "import sys, crowdcut.wsgi; print(*{'tensorflow', 'keras', 'polars'} & set(sys.modules))"
 
     assert site.attempt("shell", "--no-imports", "-c", check)[:2] == (0, "\n")
+
+
+def test_without_a_command_it_lists_its_own(site):
+    status, output, _ = site.attempt()
+
+    assert (status, "import_votes" in output, "makemigrations" in output) == (0, True, False)

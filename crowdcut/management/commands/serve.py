@@ -64,9 +64,7 @@ class Command(BaseCommand):
                 supervisor.start(child)
             self._say(f"Crowdcut is at {url}/ and keeps its data in {settings.DATA_DIR}")
             if path := first_admin_path():
-                self._say(
-                    f"Make the first admin account at this link, which works once:\n\n    {url}{path}\n"
-                )
+                self._say(f"Make the first admin account at this link, which works once:\n\n    {url}{path}\n")
             self._say("Press Ctrl-C to stop.")
             supervisor.watch()
         finally:

@@ -2,12 +2,11 @@ import os
 import warnings
 from typing import Any
 
-from celery import current_app
 from celery.exceptions import SecurityWarning
 from django.core.management.base import BaseCommand, CommandParser
 
 from jobs.models import Queue
-from jobs.services import process_name, sign_off
+from jobs.services import celery_app, process_name, sign_off
 
 
 class Command(BaseCommand):
@@ -24,7 +23,7 @@ class Command(BaseCommand):
         # Celery's warning about root concerns pickled messages, and ours are JSON.
         warnings.simplefilter("ignore", SecurityWarning)
         # The solo pool never forks, which neither TensorFlow nor an open SQLite database would survive.
-        worker = current_app.Worker(
+        worker = celery_app().Worker(
             queues=queues,
             pool="solo",
             concurrency=1,
