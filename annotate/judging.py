@@ -69,7 +69,8 @@ class Judge:
             return
         counts = np.array([tallies.decode(tally, self._classes) for tally in images.values()])
         needed, labels, confidences, _ = judge(self._rule, counts, self._shifts(images))
-        new, changed = [], []
+        new: list[tuple[object, ...]] = []
+        changed: list[tuple[object, ...]] = []
         for (image_id, tally), *verdict in zip(
             images.items(), needed.tolist(), labels.tolist(), confidences.round(4).tolist(), strict=True
         ):

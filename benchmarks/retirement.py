@@ -100,7 +100,10 @@ def main() -> None:
         )
         django.setup()
         call_command("migrate", verbosity=0)
-        orders = {"In the files' order": [None], f"Mean of {options.shuffles} shuffles": list(range(options.shuffles))}
+        orders: dict[str, list[int | None]] = {
+            "In the files' order": [None],
+            f"Mean of {options.shuffles} shuffles": list(range(options.shuffles)),
+        }
         for title, seeds in orders.items():
             if seeds and options.sets:
                 rows = {
