@@ -23,9 +23,9 @@ from aggregate.vote_arrays import (
     read_columns,
 )
 from annotate.models import Project, ProjectQueue, Task, Vote
-from community.background import queue_refresh
 from community.scores import REFRESH_AFTER, Writing
 from jobs.database import paced, write_transaction
+from jobs.periodic import queue_once
 from jobs.running import Claim
 
 # Speed is taken from a volunteer's latest tasks.
@@ -44,7 +44,7 @@ def current_survey(project: Project) -> tuple[SkillSurvey, bool]:
         if not survey.wanted:
             with write_transaction():
                 SkillSurvey.objects.update_or_create(project=project, defaults={"wanted": True})
-        queue_refresh(refresh_job, title="Work out volunteers' skill")
+        queue_once(refresh_job, {}, title="Work out volunteers' skill", scope="skills")
     return survey, True
 
 

@@ -32,15 +32,6 @@ class EditedGuide(models.Model):
     classes = models.JSONField()
 
 
-class StoredSummary(models.Model):
-    """The `community.summaries.Summary` of a project that is too large to count while a page waits."""
-
-    project = models.OneToOneField(Project, models.CASCADE, primary_key=True)
-    progress = models.JSONField()
-    cover = models.JSONField()
-    counted_at = models.DateTimeField()
-
-
 class Score(models.Model):
     """One volunteer's week in one project, as `community.core.points` measures it."""
 

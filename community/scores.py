@@ -13,11 +13,11 @@ from django.utils import timezone
 
 from annotate.core import tallies
 from annotate.models import GoldAnswer, Participation, Project, Task, Vote
-from community.background import queue_refresh
 from community.core.points import Merit, crowd_merit, merit
 from community.models import Score, Scoring
 from files.output import batched
 from jobs.database import write_transaction
+from jobs.periodic import queue_once
 from jobs.running import Claim
 from people.models import Volunteer
 
@@ -53,7 +53,7 @@ def ensure_fresh() -> Freshness:
         refresh(write_transaction)
         return Freshness(behind=False)
     if state is None or timezone.now() - state.refreshed_at > REFRESH_AFTER:
-        queue_refresh(refresh_job, title="Update the leaderboards")
+        queue_once(refresh_job, {}, title="Update the leaderboards", scope="community")
     return Freshness(behind=True, refreshed_at=state.refreshed_at if state else None)
 
 

@@ -17,12 +17,13 @@ from django.views.decorators.http import require_POST
 from annotate.access import find_visible, managed_projects, may_vote, visible_projects
 from annotate.models import Project
 from annotate.pictures import data_urls
+from annotate.progress import progress_of
 from community import marks, records
+from community.covers import COVER_PICTURES, cover_of
 from community.guides import guide_of
 from community.leaderboards import board
 from community.pictures import picture_of, read_picture
 from community.scores import ensure_fresh
-from community.summaries import COVER_PICTURES, summary_of
 from people.models import User, Volunteer
 from people.volunteers import guest_of, volunteer_of_account
 
@@ -117,20 +118,19 @@ def _known_volunteer(request: HttpRequest) -> Volunteer | None:
 
 
 def _presentation(request: HttpRequest, project: Project) -> dict[str, Any]:
-    summary = summary_of(project)
+    progress = progress_of(project)
     state = project.status
-    # A stored summary may be older than the last import, and must not hide the way to new work.
-    if state == Project.Status.LIVE and not (summary.progress.open or project.images.filter(available=True).exists()):
-        state = "finished" if summary.progress.retired else "empty"
+    if state == Project.Status.LIVE and not progress.open:
+        state = "finished" if progress.retired else "empty"
     entries = guide_of(project).classes
     # The first example of each class, then the second of each, and so on.
     examples = [key for turn in range(COVER_PICTURES) for entry in entries for key in entry.pictures[turn : turn + 1]]
-    keys = [*summary.cover] or examples[:COVER_PICTURES]
+    keys = [*cover_of(project)] or examples[:COVER_PICTURES]
     start_url = reverse("label", args=[project.slug])
     admitted = may_vote(request.user, project)
     return {
         "project": project,
-        "progress": summary.progress,
+        "progress": progress,
         "state": state,
         "cover": [picture_of(project, key) for key in keys],
         "admitted": admitted,

@@ -51,6 +51,7 @@ class ProjectInput(ProjectChanges):
     preset = serializers.CharField(required=False)
     task = serializers.ChoiceField(Project.Kind.values, source="kind", required=False)
     votes = Whole(source="votes_needed", required=False, help_text="The votes after which an image retires.")
+    retire = serializers.ChoiceField(Project.Retirement.values, source="retirement", required=False)
     draft = serializers.BooleanField(default=False, help_text="Keep it from volunteers until it is launched.")
 
 

@@ -1,16 +1,9 @@
 import re
-from datetime import timedelta
 
 import pytest
-from django.core.cache import cache
-from django.db.models import F
 
 from annotate.gold import set_gold
-from community import summaries
-from community.models import StoredSummary
-from jobs.models import Job
-from jobs.running import run
-from jobs.services import claim_job
+from community.covers import cover_of
 from tests.community.cast import client_of, person, pets, work
 from tests.support import add_pictures
 
@@ -63,7 +56,7 @@ def test_gold_is_never_on_the_cover():
     ids = [image.pk for image in project.images.all()]
     set_gold(project, {image: [0] for image in ids[:4]})
 
-    assert set(summaries.summary_of(project).cover) == set(ids[4:])
+    assert set(cover_of(project)) == set(ids[4:])
 
 
 def test_the_start_button_leads_to_the_task_or_through_sign_in(client):
@@ -101,26 +94,7 @@ def test_a_project_opens_as_soon_as_it_has_images(staff_client):
     assert "votes are simulated" in text
 
 
-def test_a_large_projects_progress_is_stored_and_recounted_by_a_job(monkeypatch):
-    monkeypatch.setattr(summaries, "SMALL_PROJECT_IMAGES", 10)
-    project = pets()
-
-    def votes_shown():
-        cache.clear()
-        return summaries.summary_of(project).progress.votes
-
-    assert votes_shown() == 0
-    work(project, person("one"))
-    StoredSummary.objects.update(counted_at=F("counted_at") - timedelta(minutes=1))
-    assert votes_shown() == votes_shown() == 0
-
-    run(claim_job(Job.objects.get(scope="community").pk))
-
-    assert votes_shown() == 16
-
-
-def test_a_large_finished_project_opens_again_before_it_is_recounted(staff_client, monkeypatch):
-    monkeypatch.setattr(summaries, "SMALL_PROJECT_IMAGES", 10)
+def test_a_finished_project_opens_again_with_new_images(staff_client):
     project = pets(votes_needed=1)
     work(project, person("one"))
     assert "is finished" in staff_client.get("/projects/pets/").text
