@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, Max, OuterRef, QuerySet
 
 from annotate.lanes import furthest_cursor, new_ranks
 from annotate.ledger import open_ledger
@@ -25,10 +25,12 @@ def frontier(project: Project) -> int:
     furthest = furthest_cursor(project)
     # A guest's cursor goes when they sign in, so started images can lie beyond all cursors.
     ahead = project.images.filter(available=True, rank__gt=furthest)
-    started = Q(leases__gt=0) | Exists(Vote.objects.filter(image=OuterRef("pk"), task__isnull=False))
-    first_new = ahead.exclude(started).order_by("rank").values_list("rank", flat=True).first()
-    before = ahead if first_new is None else ahead.filter(rank__lt=first_new)
-    return before.aggregate(rank=Max("rank"))["rank"] or furthest
+    voted = Exists(Vote.objects.filter(image=OuterRef("pk"), task__isnull=False))
+    first_new = ahead.filter(~voted, leases=0).order_by("rank").values_list("rank", flat=True).first()
+    passed: list[QuerySet[Any]] = [ahead, project.placings.filter(voted, rank__gt=furthest)]
+    if first_new is not None:
+        passed = [rows.filter(rank__lt=first_new) for rows in passed]
+    return max(rows.aggregate(last=Max("rank"))["last"] or furthest for rows in passed)
 
 
 def unreached(project: Project) -> QuerySet[Image]:

@@ -10,7 +10,7 @@ import os
 import random
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -107,7 +107,7 @@ class Volunteers:
         project = self.study.project
         while progress_of(project).retired < retired:
             who = int(self.rng.integers(VOLUNTEERS))
-            # Each volunteer's next grid is already theirs when the model reorders the queue, as on the site.
+            # As on the site, an answer brings the next grid, which stays leased until their next turn.
             for task in next_tasks(project, self.people[who]).tasks:
                 labels = [project.classes[vote] for vote in self.vote(who, task.image_ids)]
                 answer(project, self.people[who], task_id=task.pk, labels=labels)
@@ -165,13 +165,13 @@ def take_round(study: Study) -> Any:
     return load_model(loop.recipe, loop.model_file) if trained else None
 
 
-def run_queue(study: Study, queue: str) -> Iterator[dict[str, Any]]:
+def run_queue(study: Study, queue: str, rounds: Sequence[int]) -> Iterator[dict[str, Any]]:
     """Yield each model's score and, once every image has retired, the clicks and the crowd's labels."""
     from annotate.core import tallies
     from mlrun.loop.services import status_of, switch_on
 
     project, volunteers = study.project, Volunteers(study)
-    rounds = [retired for retired in ROUNDS[queue] if retired < len(study.truth)]
+    rounds = [retired for retired in rounds if retired < len(study.truth)]
     if queue == "loop":
         switch_on(project)
         take_round(study)
@@ -204,6 +204,7 @@ def main() -> None:
     parser.add_argument("--images", type=int, default=10_800)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
     parser.add_argument("--queues", nargs="+", choices=list(ROUNDS), default=list(ROUNDS))
+    parser.add_argument("--rounds", type=int, nargs="*", help="train at these numbers of retired images instead")
     parser.add_argument("--rare-worth", type=float, default=choosing.RARE_WORTH, help="3 puts the rare class first")
     options = parser.parse_args()
     choosing.RARE_WORTH = options.rare_worth
@@ -225,7 +226,8 @@ def main() -> None:
                 for queue in options.queues:
                     with transaction.atomic():
                         random.seed(f"{seed} {queue}")
-                        for figures in run_queue(study, queue):
+                        rounds = ROUNDS[queue] if options.rounds is None else options.rounds
+                        for figures in run_queue(study, queue, rounds):
                             print(json.dumps({"seed": seed, "queue": queue, **figures}), flush=True)
                         transaction.set_rollback(True)
                 transaction.set_rollback(True)

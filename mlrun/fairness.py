@@ -20,26 +20,29 @@ FOLLOW_THE_QUEUE = (LabelSet.Source.CROWD, LabelSet.Source.EXPERT)
 def corrections(run: Run, label_set: LabelSet, items: list[Item], probabilities: np.ndarray) -> dict[str, Any]:
     """Give those of `weighted`, `model_chosen` and `random_share` that apply."""
     figures: dict[str, Any] = {}
-    truth = labels_of(items)
+    truth, limited = labels_of(items), run.per_class if label_set == run.label_set else None
     if label_set.origin.get("weighted"):
         weights = np.array([item.weight or 1 for item in items], np.float64)
-        if run.per_class and label_set == run.label_set:  # The limit drew once more, within each class.
+        if limited:  # The limit drew once more, within each class.
             sizes = np.zeros(len(run.classes))
             for members, count in zip(label_set.members, label_set.counts, strict=True):
                 sizes[covering(run.members, members) or 0] += count
-            weights *= np.maximum(sizes / run.per_class, 1)[truth]
+            weights *= np.maximum(sizes / limited, 1)[truth]
         figures["weighted"] = metrics.weighted_score(truth, probabilities, weights, run.classes)
     loop = Loop.objects.filter(project=run.project).first()
     if loop and (chosen := _chosen_by_model(label_set, items)):
         figures |= {"model_chosen": chosen, "random_share": None}
-        fair = set(finished_part(loop))
-        # Staff review only what the model doubted, in the random share as anywhere.
-        rows = (
-            [] if label_set.origin.get("reviewed") else [at for at, item in enumerate(items) if item.image_id in fair]
-        )
+        fair = set() if limited or _was_picked_over(label_set) else set(finished_part(loop))
+        rows = [row for row, item in enumerate(items) if item.image_id in fair]
         if rows:
             figures["random_share"] = metrics.score(truth[rows], probabilities[rows], run.classes)
     return figures
+
+
+def _was_picked_over(label_set: LabelSet) -> bool:
+    """A draw by class or by votes, or a review of only what a model doubted, biases the random share too."""
+    origin = label_set.origin
+    return origin["method"] == "sample" or bool(origin.get("weighted") or origin.get("reviewed"))
 
 
 def _chosen_by_model(label_set: LabelSet, items: list[Item]) -> int:

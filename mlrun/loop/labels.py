@@ -54,7 +54,7 @@ class Labels:
 
 def rule_of(loop: Loop) -> Rule | None:
     """None stands for the majority."""
-    if loop.cutoffs is None:
+    if loop.cutoffs is None or loop.positive is None:
         return None
     return cutoff_rule(loop.project, *loop.cutoffs, positive=name_of(loop.project, loop.positive))
 
@@ -82,7 +82,7 @@ def decided_labels(loop: Loop) -> dict[int, int]:
     """Give {image id: label} for staff's decisions that fit today's classes."""
     classes = [category.members for category in categories_of(loop)]
     reviews = loop.project.reviews.exclude(decided_at=None).exclude(image__withheld=Image.Withheld.ARCHIVED)
-    decisions = reviews.values_list("image", "decision")
+    decisions = stream_rows(reviews, "image", "decision")
     return {image: label for image, members in decisions if (label := covering(classes, members)) is not None}
 
 

@@ -55,21 +55,25 @@ def train_round(claim: Claim, loop: Loop, labels: Labels, *, number: int, totals
     probabilities = predict_items(claim, classifier, unseen, "Checking labels")
     score = _score(labels, probabilities[: len(labels.sample)])
     earlier, loop.model_file = loop.model_file, store_model(classifier, recipe.model_suffix)
-    with claim.writing():
-        loop.retrain = False
-        loop.save(update_fields=["model_file", "retrain"])
-        Round.objects.create(
-            project=project,
-            number=number,
-            retired=totals.retired,
-            votes=totals.votes,
-            members=[category.members for category in labels.categories],
-            learnt=dict(zip(labels.classes, labels.count(labels.learning), strict=True)),
-            score=score,
-        )
-        project.rounds.filter(number__lte=number - ROUNDS_KEPT).delete()
-        record_doubts(project, labels.categories, unseen, probabilities, round=number)
-    discard_model(earlier)
+    try:
+        with claim.writing():
+            loop.retrain = False
+            loop.save(update_fields=["model_file", "retrain"])
+            Round.objects.create(
+                project=project,
+                number=number,
+                retired=totals.retired,
+                votes=totals.votes,
+                members=[category.members for category in labels.categories],
+                learnt=dict(zip(labels.classes, labels.count(labels.learning), strict=True)),
+                score=score,
+            )
+            project.rounds.filter(number__lte=number - ROUNDS_KEPT).delete()
+            record_doubts(project, labels.categories, unseen, probabilities, round=number)
+    finally:
+        # Only the one that the loop's row does not name goes: the new one, if the job was cancelled just now.
+        discard_model(earlier)
+        discard_model(loop.model_file)
     return classifier
 
 

@@ -15,6 +15,7 @@ from jobs.models import Job, Queue
 from jobs.periodic import queue_once
 from jobs.running import Claim
 from jobs.services import RETRYABLE, dotted_path
+from mlrun.core.recipe import Classifier
 from mlrun.loop.arranging import arrange
 from mlrun.loop.labels import categories_of, read_labels
 from mlrun.loop.learning import FOLDS, shortfall, train_round
@@ -46,6 +47,7 @@ def advance(claim: Claim, project_id: int) -> dict[str, Any]:
     usable = _has_model(loop, last) and default_storage.exists(loop.model_file)
     due = not usable or loop.retrain or _round_is_due(loop, totals)
     waiting_for = shortfall(labels) if due else ""
+    classifier: Classifier | None
     if trained := due and not waiting_for:
         number += 1
         classifier = train_round(claim, loop, labels, number=number, totals=totals)

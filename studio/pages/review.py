@@ -57,7 +57,7 @@ def queue(request: HttpRequest, project: Project) -> HttpResponse:
         "choices": choices,
         "show_decided": show_decided,
         "decisions": decided.count(),
-        "freeze_form": FreezeForm(),
+        "freeze_form": FreezeForm(label_suffix=""),
     }
     return render(request, "studio/review.html", context)
 

@@ -60,6 +60,17 @@ def test_images_that_a_guest_started_stay_first_after_they_sign_in(make_project)
     assert all(grid in later for grid in started)
 
 
+def test_why_a_guests_images_were_served_stays_on_record_after_they_sign_in(make_project):
+    project, guest = make_project(8, votes=1), new_volunteer()
+    put_first(project, ids(project))
+    grids_of(project, guest, 3)
+    merge_guest(guest, new_volunteer())
+
+    ordering.withdraw(project)
+
+    assert sorted(ordering.served(project).values_list("image", flat=True)) == ids(project)[:3]
+
+
 def test_gold_mixes_no_more_than_one_grid_where_two_runs_meet(make_project):
     project = make_project(130, votes=5, grid=(2, 3))
     images = ids(project)

@@ -97,6 +97,19 @@ def test_chosen_grids_hold_one_class(trained):
     assert {reasons[image] for image in trained.muons() if image in reasons} == {"rare", "random"}
 
 
+def test_single_images_come_in_order_too(db, settings):
+    register_colours(settings)
+    study = Study(35, 165, grid=None)
+    study.vote(90)
+    switch_on(study.project, recipe="colours")
+    let_the_workers_work()
+
+    reasons = list(ordering.waiting(study.project).order_by("rank").values_list("reason", flat=True))
+
+    assert [reason for reason in reasons if reason != "random"][:8] == ["rare"] * 8
+    assert reasons[:38].count("random") == 8
+
+
 def test_prevalence_is_fair_though_the_model_takes_the_rare_class_first(trained):
     project = trained.project
     served = [image for grid in trained.vote(192) for image in grid]
