@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Coalesce, Lower
 
 from aggregate.core.agreement import winning_spread
@@ -28,12 +28,14 @@ QUICK_RECOUNT_VOTES = 2000
 def find_skills(
     project: Project, *, search: str = "", signs: bool | None = None, excluded: bool | None = None
 ) -> QuerySet[Any]:
-    """Stored figures with the volunteer's `name`, which is an account's or else the pseudonym, and `excluded`."""
-    set_aside = project.participations.filter(volunteer=OuterRef("volunteer"), excluded=True)
+    """Stored figures with the volunteer's `name` and `excluded`.
+
+    Only an account that has labelled here is named. Anyone can import a file of pseudonyms.
+    """
+    here = project.participations.filter(volunteer=OuterRef("volunteer"))
+    account = Case(When(Exists(here.filter(answers__gt=0)), then="volunteer__user__username"))
     skills = Skill.objects.filter(project=project).select_related("volunteer")
-    found = skills.annotate(
-        name=Coalesce("volunteer__user__username", "volunteer__pseudonym"), excluded=Exists(set_aside)
-    )
+    found = skills.annotate(name=Coalesce(account, "volunteer__pseudonym"), excluded=Exists(here.filter(excluded=True)))
     if search:
         found = found.filter(Q(name__icontains=search) | Q(volunteer__pseudonym=search) | Q(volunteer__name=search))
     if signs is not None:

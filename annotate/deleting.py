@@ -57,9 +57,12 @@ def delete_project(claim: Claim, *, project_id: int) -> dict[str, Any]:
     removed = _remove_files(claim, project)
     for table, path in _tables():
         _delete_rows(claim, table._base_manager.filter(**{path: project}))
-    _delete_rows(claim, Volunteer.objects.filter(scope__in=[f"{project.scope}:{kind}" for kind in Volunteer.Kind]))
+    named = Volunteer.objects.filter(scope__in=[f"{project.scope}:{kind}" for kind in Volunteer.Kind])
+    _delete_rows(claim, named.filter(votes=None, participations=None))
     _delete_rows(claim, Job.objects.filter(scope=project.scope))
     with claim.writing():
+        # Exports took these to other projects, where they stay under their pseudonyms alone.
+        named.update(scope="", name="")
         project.delete()
     return {"files_removed": removed}
 

@@ -12,13 +12,19 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from annotate.importers.image_job import import_images
 from annotate.models import Project
 from jobs.models import Job
-from jobs.services import NO_WORKER, RETRYABLE, cancel_job, is_rollback, lacks_worker, retry_job
+from jobs.services import NO_WORKER, RETRYABLE, cancel_job, dotted_path, is_rollback, lacks_worker, retry_job
 from studio.access import staff_page
 from studio.forms import refusals_shown
+from studio.pages.import_votes import LABELS, VOTES
 
 JOBS_PER_PAGE = 20
+IMPORT_PAGES = {
+    dotted_path(import_images): "studio-import-job",
+    **{dotted_path(importer.handler): importer.job_page for importer in (VOTES, LABELS)},
+}
 # What the counts in a job's result mean. A count that is not here goes by its key.
 COUNT_WORDS = {
     "added": _("Images added"),
@@ -41,6 +47,7 @@ def job_rows(jobs: Iterable[Job]) -> list[dict[str, Any]]:
         {
             "job": job,
             "counts": _counts(job.result or {}),
+            "import_page": IMPORT_PAGES.get(job.handler),
             "warning": NO_WORKER if lacks_worker(job) else "",
             "can_cancel": job.is_active and not is_rollback(job),
             "can_retry": job.state in RETRYABLE,
@@ -50,8 +57,8 @@ def job_rows(jobs: Iterable[Job]) -> list[dict[str, Any]]:
 
 
 def _counts(result: dict[str, Any]) -> list[tuple[object, int]]:
-    """Those that are not zero, or else the first. A run's figures need their context, and its page gives that."""
-    if "run" in result and "accuracy" in result:
+    """Those that are not zero, or else the first. A run's or a check's figures need the context of their own page."""
+    if ("run" in result and "accuracy" in result) or result.get("dry_run"):
         return []
     counts: list[tuple[object, int]] = [
         (COUNT_WORDS.get(key) or capfirst(key.replace("_", " ")), value)

@@ -80,6 +80,7 @@ class ClassesForm(forms.Form):
     def __init__(self, project: Project, data: Any) -> None:
         self.version = hashlib.sha256(json.dumps([project.classes, project.groups]).encode()).hexdigest()
         super().__init__(data, initial={"seen": self.version}, label_suffix="")
+        self.project = project
         for position, name in enumerate(project.classes):
             label = _("Class %(number)d") % {"number": position + 1}
             self.fields[f"class_{position}"] = forms.CharField(label=label, required=False, initial=name)
@@ -101,6 +102,11 @@ class ClassesForm(forms.Form):
     def clean(self) -> None:
         if self.cleaned_data.get("seen") != self.version:
             raise forms.ValidationError(_("Someone has changed the classes meanwhile. Open this page again."))
+        # With a new class in its place, a removal would pass for a rewording, and take over the votes.
+        if not all(self.cleaned_data.get(field.name) for field in self.class_fields) and classes_are_fixed(
+            self.project
+        ):
+            raise forms.ValidationError(_("The project has votes, so a class can be reworded, but not removed."))
         names = [name for field, members in self.group_fields if (name := self.cleaned_data.get(field.name))]
         if len(set(names)) < len(names):
             raise forms.ValidationError(_("Give each group its own name."))

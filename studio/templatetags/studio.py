@@ -31,3 +31,8 @@ def studio_tabs(context: template.Context) -> list[dict[str, Any]]:
     labels = {reverse(name, args=[context["project"].slug]): label for name, label in TABS.items()}
     current = max((url for url in labels if context["request"].path.startswith(url)), key=len, default="")
     return [{"url": url, "label": label, "current": url == current} for url, label in labels.items()]
+
+
+@register.simple_tag
+def table_formats() -> list[tuple[str, str]]:
+    return [("csv", "CSV"), ("jsonl", "JSON Lines"), ("parquet", "Parquet")]

@@ -147,3 +147,14 @@ def test_the_page_says_what_a_new_number_of_votes_does_before_it_does_it(
     work_off_jobs()
     assert muon_project.images.filter(retired=True).count() == retired
     assert_consistent(muon_project)
+
+
+def test_a_class_with_votes_cannot_make_way_for_a_new_one(staff_client, credo_project):
+    add_pictures(credo_project, 1)
+    Voter(credo_project, "v1").answer_all("artefact")
+    address = studio(credo_project, "settings/classes/")
+
+    page = staff_client.post(address, {**form_on(staff_client, address), "class_3": "", "new_classes": "multi"})
+
+    assert "not removed" in page.text
+    assert fresh(credo_project).classes == CLASSES

@@ -15,7 +15,7 @@ class Command(command.Command):
         parser.add_argument("--repair", action="store_true", help="rebuild the ones that do not")
 
     def perform(self, **options: Any) -> command.Result:
-        projects = list(Project.objects.order_by("slug"))
+        projects = list(Project.objects.exclude(status=Project.Status.DELETING).order_by("slug"))
         problems = 0
         for project in projects:
             for problem in find_problems(project, repair=options["repair"]):
