@@ -106,7 +106,7 @@ class ClassesForm(forms.Form):
         if not all(self.cleaned_data.get(field.name) for field in self.class_fields) and classes_are_fixed(
             self.project
         ):
-            raise forms.ValidationError(_("The project has votes, so a class can be reworded, but not removed."))
+            raise forms.ValidationError(_("The project has votes, so a class can be reworded, but cannot be removed."))
         names = [name for field, members in self.group_fields if (name := self.cleaned_data.get(field.name))]
         if len(set(names)) < len(names):
             raise forms.ValidationError(_("Give each group its own name."))

@@ -156,5 +156,5 @@ def test_a_class_with_votes_cannot_make_way_for_a_new_one(staff_client, credo_pr
 
     page = staff_client.post(address, {**form_on(staff_client, address), "class_3": "", "new_classes": "multi"})
 
-    assert "not removed" in page.text
+    assert "cannot be removed" in page.text
     assert fresh(credo_project).classes == CLASSES
