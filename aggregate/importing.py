@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from django.db import transaction
-
 from aggregate.label_sets import add_missing_labels, check_name, summary_of
 from aggregate.models import LabelSet
 from annotate.classes import Category, all_categories, named_categories, rest_of
@@ -19,7 +17,6 @@ from files import sources
 from files.errors import InputError
 from files.folders import has_image_extension, list_members
 from files.tables import fold
-from jobs.database import write_transaction
 from jobs.models import Job
 from jobs.running import Claim
 
@@ -66,6 +63,7 @@ def import_labels(
         [category.name for category in all_categories(project).values()],
         suggested=[category.name for category in named_categories(project)],
         asking=asking,
+        may_add_classes=project.kind == Project.Kind.TAG,
     )
 
     def work(findings: dict[str, Any]) -> dict[str, Any]:
@@ -73,10 +71,11 @@ def import_labels(
             entries = _from_folder(file) if file.path.is_dir() else _from_table(file, chosen.columns, findings)
             tracked = claim.track(entries, "Checking the file", every=REPORT_EVERY_ROWS)
             labels, left_out = _match(project, tracked, answers, skip_unknown=chosen.skip_unknown)
+        left_out |= answers.check_renames()
         if not labels:
             raise InputError(f"{file.name} labels none of the project's images.")
         claim.report("Comparing labels" if dry_run else "Storing labels")
-        saved = (_rehearse if dry_run else _save)(project, chosen.name, labels, file.name)
+        saved = _save(project, chosen.name, labels, file.name, dry_run)
         return {**saved, **left_out, "dry_run": dry_run}
 
     return with_findings(work, answers) if asking else work({})
@@ -108,7 +107,7 @@ def _match(
     return labels, {**left_out, "unknown_images": unknown}
 
 
-def _save(project: Project, name: str, labels: dict[int, Category], file_name: str) -> dict[str, Any]:
+def _save(project: Project, name: str, labels: dict[int, Category], file_name: str, dry_run: bool) -> dict[str, Any]:
     present = set(labels.values())
     # A lone class gets its counterpart, so that messages can say what is missing.
     lone = [category for category in present if len(present) == 1 and len(category.members) < len(project.classes)]
@@ -119,23 +118,9 @@ def _save(project: Project, name: str, labels: dict[int, Category], file_name: s
         source=LabelSet.Source.FILE,
         origin={"method": "import", "file": file_name, "description": f"Imported from {file_name}."},
         always=[rest_of(project, one) for one in lone],
+        dry_run=dry_run,
     )
     return {**summary_of(label_set), "added": added}
-
-
-def _rehearse(project: Project, name: str, labels: dict[int, Category], file_name: str) -> dict[str, Any]:
-    """Save, and roll back. A new set is tried with one image of each class, so that no voter has to wait."""
-    is_new = not project.label_sets.filter(name=name).exists()
-    samples = {image: category for category, image in {each: image for image, each in labels.items()}.items()}
-    with write_transaction():
-        result = _save(project, name, samples if is_new else labels, file_name)
-        transaction.set_rollback(True)
-    if is_new:
-        members = Counter(category.members for category in labels.values())
-        categories = all_categories(project)
-        counts = {label: members[categories[fold(label)].members] for label in result["counts"]}
-        result |= {"counts": counts, "added": len(labels)}
-    return result
 
 
 def _from_table(file: sources.Opened, chosen: dict[str, str], findings: dict[str, Any]) -> Iterator[Entry]:

@@ -105,10 +105,12 @@ def add_missing_labels(
     source: str,
     origin: dict[str, Any],
     always: Sequence[Category] = (),
+    dry_run: bool = False,
 ) -> tuple[LabelSet, int]:
     """Save {image id: class} so that repeating an import adds only what is missing. Also returns how many that is.
 
     No label ever changes, and a set in use gains none. The set has the classes of its labels and of `always`.
+    A dry run only reads, and returns the set unsaved.
     """
     existing = project.label_sets.filter(name=name).first()
     stored = {}
@@ -129,10 +131,16 @@ def add_missing_labels(
         names = ", ".join(category.name for category in by_members.values())
         raise InputError(f"The labels mix a group with its own classes ({names}). Join them with --map.")
     positions = {members: position for position, members in enumerate(order)}
+    categories, added = [by_members[members] for members in order], len(merged) - len(stored)
+    if dry_run:
+        if existing is None:
+            check_name(project, name)
+        sizes = Counter(category.members for category in merged.values())
+        classes, counts = [category.name for category in categories], [sizes[members] for members in order]
+        planned = LabelSet(name=name, classes=classes, counts=counts, origin=origin, simulated=project.simulated)
+        return planned, added
     rows = (LabelRow(image, positions[merged[image].members]) for image in sorted(merged))
-    categories = [by_members[members] for members in order]
-    label_set = save_label_set(project, name, categories, rows, source=source, origin=origin, replacing=existing)
-    return label_set, len(merged) - len(stored)
+    return save_label_set(project, name, categories, rows, source=source, origin=origin, replacing=existing), added
 
 
 def summary_of(label_set: LabelSet) -> dict[str, Any]:

@@ -45,7 +45,7 @@ def has_image_extension(name: str) -> bool:
 def list_members(path: Path, *, prefix: str = "") -> list[Member]:
     """List a folder and its subfolders in order of name, without stray files. A file lists itself."""
     if path.is_file():
-        return [Member(prefix + as_text(path.name), str(path.parent), path.name)]
+        return [Member(prefix + as_name(path.name), str(path.parent), path.name)]
     if not path.is_dir():
         raise InputError(f"There is no file or folder {path}. Check the path.")
     return sorted(_walk(path, prefix, frozenset()), key=attrgetter("name"))
@@ -62,9 +62,9 @@ def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Mem
     place = str(folder)
     with entries:
         for entry in entries:
-            if is_stray(entry.name):
+            if is_stray(part := as_name(entry.name)):
                 continue
-            name = prefix + as_text(entry.name)
+            name = prefix + part
             # A broken link is listed, to be reported.
             if entry.is_symlink() and not os.path.exists(entry):  # noqa: PTH110
                 yield Member(name, place, entry.name)
@@ -72,6 +72,11 @@ def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Mem
                 yield from _walk(Path(entry.path), name + "/", ancestors | {real})
             elif entry.is_file():
                 yield Member(name, place, "" if name.rpartition("/")[2] == entry.name else entry.name)
+
+
+def as_name(part: str) -> str:
+    """Spell a file or folder as a table would, whose cells lose their outer spaces."""
+    return as_text(part).strip() or "_"
 
 
 def as_text(file_name: str) -> str:

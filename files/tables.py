@@ -5,6 +5,7 @@ import csv
 import json
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile, islice, product
@@ -145,18 +146,20 @@ class Table:
 @dataclass(frozen=True)
 class _Delimited(Table):
     @classmethod
-    def open(cls, path: Path, name: str, expected: Collection[str]) -> Table:
-        wanted = set(map(as_header, expected))
-        candidates = [
-            (len(wanted & {as_header(cls._clean(cell)) for cell in cells}), -line, len(cells), delimiter, cells)
-            for delimiter in DELIMITERS
-            for line, cells in islice(_csv_rows(path, name, delimiter, strict=False), MAX_TITLE_ROWS + 1)
-            if "".join(cells).strip()
-        ]
+    def open(cls, path: Path, name: str, expected: Collection[str], counted: Collection[str]) -> Table:
+        wanted, words = set(map(as_header, expected)), set(map(as_header, counted))
+        candidates = []
+        for delimiter in DELIMITERS:
+            top = islice(_csv_rows(path, name, delimiter, strict=False), MAX_TITLE_ROWS + 1)
+            rows = {line: list(map(cls._clean, cells)) for line, cells in top if "".join(cells).strip()}
+            spelt = [list(map(as_header, cells)) for cells in rows.values()]
+            for place, (line, width) in enumerate(zip(rows, _widths(spelt), strict=True)):
+                known = len(wanted.intersection(spelt[place]) | _above_counts(words, spelt[place], spelt[place + 1 :]))
+                candidates.append((known, 0 if known else width, -line, len(rows[line]), delimiter, rows[line]))
         if not candidates:
             raise InputError(f"{name} is empty.")
-        _, negated_line, _, delimiter, cells = max(candidates)
-        return cls(path, name, [cls._clean(cell) for cell in cells], -negated_line, delimiter)
+        _, _, negated_line, _, delimiter, header = max(candidates)
+        return cls(path, name, header, -negated_line, delimiter)
 
     @staticmethod
     def _clean(cell: str) -> str:
@@ -183,6 +186,26 @@ class _Delimited(Table):
                         f"Complete it, or put quotes around a cell that holds {self.delimiter!r}.",
                     )
             yield line, pick(cells)
+
+
+def _widths(rows: list[list[str]]) -> list[int]:
+    """A row that is mostly padding, or whose length no other shares, is a title and has no width."""
+    lengths, filled = Counter(map(len, rows)), [sum(map(bool, row)) for row in rows]
+    return [
+        len(row) if lengths[len(row)] > 1 and 2 * cells > max(filled) else 0
+        for row, cells in zip(rows, filled, strict=True)
+    ]
+
+
+def _above_counts(words: set[str], row: list[str], below: list[list[str]]) -> set[str]:
+    """Return the row's `words` that cannot be data, since they stand over numbers and over no other such word."""
+    found = set()
+    for position, cell in enumerate(row):
+        if cell in words and not cell.isdecimal():
+            column = [other[position] for other in below if position < len(other)]
+            if words.isdisjoint(column) and any(map(str.isdecimal, column)):
+                found.add(cell)
+    return found
 
 
 def _csv_rows(path: Path, name: str, delimiter: str, *, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
@@ -269,12 +292,15 @@ def _read_parquet(path: Path, name: str, read: Callable[[Any, Any], list[Any]]) 
         raise InputError(f"{name} cannot be read as a Parquet table ({cause}). Export it again, or as CSV.") from None
 
 
-def open_table(path: Path, *, expected: Collection[str], name: str = "") -> Table:
-    """In a CSV file, the header is the row near the top that holds most of the `expected` column names."""
+def open_table(path: Path, *, expected: Collection[str], counted: Collection[str] = (), name: str = "") -> Table:
+    """In a CSV file, the header is the row near the top with most of the `expected` names, else the first widest.
+
+    `counted` are words that may head a column of counts, but may as well be data.
+    """
     name = name or path.name
     match shape_of(path, name):
         case "csv":
-            return _Delimited.open(path, name, expected)
+            return _Delimited.open(path, name, expected, counted)
         case "jsonl":
             return _JsonLines.open(path, name)
         case "parquet":

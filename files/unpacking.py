@@ -18,7 +18,7 @@ from typing import IO, Any, Protocol
 
 from files import limits, zips
 from files.errors import InputError
-from files.folders import as_text, is_stray, list_members
+from files.folders import as_name, as_text, is_stray, list_members
 from files.images import check_file_size
 
 COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -28,6 +28,7 @@ COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 OTHER_ARCHIVES = (b"Rar!", b"7z\xbc\xaf", b"\x28\xb5\x2f\xfd")
 ARCHIVE_ENDING = re.compile(r"\.(zip|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
+DOWNLOAD_NUMBER = re.compile(r" ?\([0-9]+\)$")  # What a browser adds to a name that is taken.
 OUTSIDE = re.compile(r"^/|^[A-Za-z]:/|(^|/)\.\.(/|$)")
 PIECE_BYTES = 2**20
 NOT_A_FILE = "is a link or a device, not a file. Put the file itself in the archive."
@@ -87,11 +88,12 @@ def open_members(
         except (tarfile.TarError, EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, struct.error, ValueError):
             raise InputError(f"{name} is damaged or cut off. Copy or pack it again.") from None
         if found is None:
-            yield [_Slice(prefix + name, file, 0, size)]
+            yield [_Slice(prefix + as_name(name), file, 0, size)]
             return
         # photos.zip usually holds the folder photos/, and that folder is what its owner imports.
-        top = ARCHIVE_ENDING.sub("", name) + "/"
-        cut = len(top) if all(entry.name.startswith(top) for entry in found) else 0
+        stem = ARCHIVE_ENDING.sub("", name)
+        tops = [as_name(spelling) + "/" for spelling in (stem, DOWNLOAD_NUMBER.sub("", stem))]
+        cut = next((len(top) for top in tops if all(entry.name.startswith(top) for entry in found)), 0)
         for entry in found:
             entry.name = prefix + entry.name[cut:]
         found.sort(key=attrgetter("name"))
@@ -197,7 +199,7 @@ def _tar_entries(file: IO[bytes], budget: _Budget, *, spool: IO[bytes] | None) -
 def _tidied(entries: Iterable[_Entry]) -> Iterator[_Entry]:
     for entry in entries:
         name = as_text(entry.name)
-        parts = [part for part in name.split("/") if part not in ("", ".")]
+        parts = [as_name(part) for part in name.split("/") if part not in ("", ".")]
         if OUTSIDE.search(name):
             yield _Unusable(name, LEAVES_FOLDER)
         elif parts and not any(map(is_stray, parts)):

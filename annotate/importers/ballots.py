@@ -32,6 +32,7 @@ class Ballots:
 
     classes: list[str]
     new_images: dict[str, int] = field(default_factory=dict)
+    new_metadata: dict[str, str] = field(default_factory=dict)  # As JSON, for some of `new_images`.
     volunteer_numbers: dict[str, int] = field(default_factory=dict)
     images: "array[int]" = field(default_factory=lambda: array("q"))
     volunteers: "array[int]" = field(default_factory=lambda: array("i"))
@@ -109,6 +110,7 @@ class BallotReader:
         self.finder = ImageFinder(project)
         # What the result says besides its figures.
         self.remarks: dict[str, Any] = {}
+        self.null_is_an_answer = False
         self._create_missing, self._skip_unknown = create_missing, skip_unknown
 
     def image(self, name: str) -> int:
@@ -133,7 +135,7 @@ class BallotReader:
         if as_header(answer) in ("", *ABSTAIN_WORDS) and not self.answers.knows(answer):
             return ABSTAIN
         # What a flattened export has where the question was passed over. It is neither a "no" nor an abstention.
-        if fold(answer) == "null" and not self.answers.knows(answer):
+        if fold(answer) == "null" and not (self.null_is_an_answer or self.answers.knows(answer)):
             return UNANSWERED
         name = self.answers.translate(answer)
         if name is None:

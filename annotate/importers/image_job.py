@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,8 @@ from annotate.importers.images import Outcome, add_images, image_ids
 from annotate.importers.manifests import SUBJECT_ID, ManifestFile
 from annotate.importers.metadata import Matches, Mismatches, merge_metadata
 from annotate.importers.name_index import NameIndex
-from annotate.models import Project
+from annotate.importers.names import FILE_IN_VOTES, ends_of, sole
+from annotate.models import Image, Project
 from files import sources
 from files.errors import ConflictError, InputError
 from files.folders import as_text
@@ -59,7 +60,7 @@ def start_image_import(
         "project_id": project.pk,
         "source": source,
         "manifest": manifest,
-        "prefix": as_text(prefix),
+        "prefix": as_text(prefix).lstrip(),
         "dry_run": dry_run,
     }
     title = f"{'Check' if dry_run else 'Import'} {'images' if source else 'metadata'} from {named['name']}"
@@ -122,7 +123,7 @@ def import_images(
         else:
             _add_found(claim, matches, found, prefix)
 
-        outcome = Outcome()
+        outcome, awaited = Outcome(), {}
         if source and (members or not matches):
             awaited = _awaited(project, index, matches)
             progress = partial(claim.report, "Checking images" if dry_run else "Importing images", total=len(members))
@@ -139,6 +140,7 @@ def import_images(
             "refusals": _refusals(outcome),
             "not_images": len(outcome.passed_over),
             "passed_over": outcome.passed_over[:LISTED_FILES],
+            "without_pixels": _without_pixels(project, index if dry_run and members else None, awaited, outcome),
             "manifest": _finish_manifests(claim, project, matches, index, outcome, dry_run) if matches else None,
             "dry_run": dry_run,
         }
@@ -164,7 +166,7 @@ def _add_found(claim: Claim, matches: Matches, found: Sequence[NamedFile], prefi
 
 
 def _awaited(project: Project, index: NameIndex, matches: Matches) -> dict[str, str]:
-    """Map a file's name to the name that votes gave it: a short name that fits it alone, or its subject id."""
+    """Map a file's name to the name that votes gave it: a short name, its subject id, or a longer path."""
     without_pixels = project.images.filter(file="")
     if not without_pixels.exists():
         return {}
@@ -178,7 +180,36 @@ def _awaited(project: Project, index: NameIndex, matches: Matches) -> dict[str, 
         for name, subject in subjects.items():
             if subject in waiting and not index.exact(subject):
                 awaited.setdefault(name, subject)
+    for name, sole_claimant in sole(_claims(without_pixels, index, set(awaited.values()))).items():
+        if sole_claimant:
+            awaited.setdefault(name, sole_claimant)
     return awaited
+
+
+def _claims(without_pixels: QuerySet[Image], index: NameIndex, served: set[str]) -> Iterator[tuple[str, str]]:
+    """Yield (a file, an image) where the image's name ends with the file's, or its subject named the file."""
+    for name, file in stream_rows(without_pixels, "name", f"metadata__{FILE_IN_VOTES}"):
+        if name in served or index.exact(name):
+            continue
+        path = str(file or name)
+        if found := next(filter(None, map(index.exact, [path, *ends_of(path)])), None):
+            yield found, name
+        elif len(fitting := index.fitting(path)) == 1:
+            yield fitting[0], name
+
+
+def _without_pixels(project: Project, pending: NameIndex | None, awaited: dict[str, str], outcome: Outcome) -> int:
+    """Count the images known only by their votes, less those to which a dry run's `pending` files would attach."""
+    waiting = project.images.filter(file="")
+    if pending is None:
+        return waiting.count()
+    unread = {*outcome.refusals, *outcome.passed_over}
+    served: set[str] = set()
+    for files in batched(awaited, 1000):
+        taken = image_ids(project, files)
+        served.update(awaited[file] for file in files if file not in taken and file not in unread)
+    names = (name for (name,) in stream_rows(waiting, "name") if name not in served)
+    return sum(name in unread or not pending.exact(name) for name in names)
 
 
 def _refusals(outcome: Outcome) -> list[str]:

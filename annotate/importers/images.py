@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from annotate.importers.metadata import as_dict
+from annotate.importers.names import FILE_IN_VOTES, ends_of
 from annotate.lanes import new_ranks
 from annotate.ledger import Ledger, open_ledger
 from annotate.models import Image, Project, Rendition
@@ -28,7 +29,7 @@ BATCH_FILES = 500
 FLUSH_BYTES = 16 * 2**20
 FLUSH_AFTER_S = 2
 PIXEL_COLUMNS = ("name", "file", "pixel_hash", "width", "height", "metadata")
-NO_PIXELS = ("", "", 0, 0, "{}")
+NO_PIXELS = ("", "", 0, 0)
 OTHER_PIXELS = "has the name of another image in the project. Rename it, or import it with a prefix."
 
 
@@ -168,6 +169,8 @@ def _write(
     for name, key, summary in prepared:
         if name not in known and (waiting := known.get(awaited.get(name))) and not waiting[1]:
             known[name] = known.pop(awaited[name])
+            if name in ends_of(awaited[name]):  # So that the same votes find the image again.
+                waiting[2] = {**as_dict(waiting[2]), FILE_IN_VOTES: awaited[name]}
         image_id, pixels, earlier = known.get(name, (None, "", {}))
         if pixels:
             outcome.met_again(name, same_pixels=pixels == summary.pixel_hash)

@@ -16,6 +16,7 @@ from files.tables import open_text
 
 # An upload is stored as upload/PROJECT/HASH-NAME or, by older versions, as upload/PROJECT-HASH-NAME.
 UPLOAD = re.compile(r"(?:^|/)upload/(?:[0-9]+[/-])?[0-9a-f]{8}-([^/]+)$")
+UPLOAD_FOLDER = re.compile(r"^/*(?:(?:data/)?upload/(?:[0-9]+/)?)?")
 REGION_KEYS = {"x", "points", "rle", "start", "sequence"}
 ADVICE = "In Label Studio, export as JSON, not JSON-MIN."
 
@@ -106,4 +107,4 @@ def path_of(address: str) -> str:
         return parse_qs(url.query).get("d", [""])[0].lstrip("/")
     path = unquote(url.path)
     upload = UPLOAD.search(path)
-    return upload[1] if upload else path.lstrip("/")
+    return upload[1] if upload else UPLOAD_FOLDER.sub("", path)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 from annotate.classes import unknown_class
 from annotate.importers.name_index import NameIndex
@@ -16,6 +17,8 @@ from jobs.database import stream_rows
 # The usual header of each role, in order of preference.
 ROLES = {"image": ("image", "id"), "volunteer": ("volunteer",), "label": ("label",)}
 OTHER_ANSWERS = "*"
+# The key of an image's metadata for what its votes called the file, where that is not the image's name.
+FILE_IN_VOTES = "file_in_votes"
 # A whole number, as it is left by a program that read its column as fractions.
 NUMBER = re.compile(r"([0-9]{1,15})(?:[.,]0+)?")
 
@@ -31,12 +34,16 @@ class UndecidedError(InputError):
 class Columns:
     """A table, and which of its columns plays each role."""
 
-    def __init__(self, file: Opened, chosen: Mapping[str, str], *, expected: Iterable[str] = ()) -> None:
+    def __init__(
+        self, file: Opened, chosen: Mapping[str, str], *, expected: Iterable[str] = (), answers: Sequence[str] = ()
+    ) -> None:
         for role in chosen.keys() - ROLES.keys():
             raise InputError(f"--columns takes {', '.join(ROLES)}, not {role!r}.")
         self._chosen = chosen
         usual = [name for names in ROLES.values() for name in names]
-        self.table: Table = open_table(file.path, name=file.name, expected=[*usual, *chosen.values(), *expected])
+        self.table: Table = open_table(
+            file.path, name=file.name, expected=[*usual, *chosen.values(), *expected], counted=answers
+        )
 
     def find(self, role: str) -> int | None:
         return self.require(role) if role in self._chosen else self.table.find(*ROLES[role])
@@ -54,6 +61,24 @@ class Columns:
 def whole_number(text: str) -> int | None:
     match = NUMBER.fullmatch(text)
     return int(match[1]) if match else None
+
+
+def ends_of(path: str) -> list[str]:
+    """The path without its first folder, without its first two, and so on."""
+    parts = path.replace("\\", "/").split("/")
+    return ["/".join(parts[start:]) for start in range(1, len(parts))]
+
+
+def _from_last_folder(path: str) -> str:
+    return "/".join(path.split("/")[-2:])
+
+
+def sole(pairs: Iterable[Sequence[Any]]) -> dict[Any, Any]:
+    """Like `dict`, but a key that comes twice gets None."""
+    found: dict[Any, Any] = {}
+    for key, value in pairs:
+        found[key] = None if key in found else value
+    return found
 
 
 class ImageFinder:
@@ -82,6 +107,21 @@ class ImageFinder:
                     found[number] = None if number in found else image_id
         return found
 
+    @cached_property
+    def _by_file_in_votes(self) -> dict[str, int | None]:
+        if self._project is None:
+            return {}
+        renamed = self._project.images.filter(metadata__has_key=FILE_IN_VOTES).exclude(file="")
+        return sole((str(file), image) for image, file in stream_rows(renamed, "pk", f"metadata__{FILE_IN_VOTES}"))
+
+    @cached_property
+    def _by_last_folder(self) -> dict[str, int | None]:
+        return sole((_from_last_folder(name), image) for name, image in self.by_name.items() if name.count("/") > 1)
+
+    @cached_property
+    def with_subjects(self) -> set[int | None]:
+        return set(self._by_subject.values())
+
     def find(self, name: str) -> int | None:
         if image_id := self.by_name.get(name) or self._found.get(name):
             return image_id
@@ -95,7 +135,25 @@ class ImageFinder:
                 raise InputError(f"{name!r} fits several images ({', '.join(sorted(fitting))}). Give its whole name.")
             if fitting:
                 return self._found.setdefault(name, self.by_name[fitting[0]])
-        return None
+        return self._by_file_in_votes.get(name) if "/" in name or "\\" in name else None
+
+    def at_end_of(self, path: str) -> int | None:
+        """Find a path that starts elsewhere. Where both name a folder, the last folders must agree."""
+        ends = ends_of(path)
+        if not (ends and ends[-1]):
+            return None
+        if image := next(filter(None, map(self.by_name.get, ends)), None):
+            return image
+        in_no_folder = [name for name in self._short_names.fitting(ends[-1]) if "/" not in name]
+        if len(in_no_folder) == 1:
+            return self.by_name[in_no_folder[0]]
+        end = _from_last_folder(path.replace("\\", "/"))
+        if end in self._by_last_folder and self._by_last_folder[end] is None:
+            raise InputError(f"{path!r} fits several images, whose names end in {end}. Give its whole name.")
+        return self._by_last_folder.get(end)
+
+    def with_subject_id(self, subject: str) -> int | None:
+        return self._by_subject.get(whole_number(subject))
 
     def of_subject(self, subject: str) -> int | None:
         """Find a Zooniverse subject by the `subject_id` in an image's metadata, or else as a name."""
@@ -117,6 +175,7 @@ class AnswerMap:
         *,
         suggested: Sequence[str] = (),
         asking: bool = False,
+        may_add_classes: bool = False,
     ) -> None:
         """Without `known`, every answer is taken, in the spelling that it first had. Errors list `suggested`.
 
@@ -126,6 +185,8 @@ class AnswerMap:
         self._open, self._asking = known is None, asking
         self._names = {fold(name): name for name in known or []}
         self._renames = {fold(source): target.strip() for source, target in renames.items()}
+        self._given, self._may_add_classes = list(renames), may_add_classes
+        self._others: list[str] = []  # The answers that OTHER_ANSWERS took.
         self._met: dict[str, tuple[str, str | None]] = {}
         for target in filter(None, self._renames.values()):
             if not self._open and fold(target) not in self._names:
@@ -135,6 +196,19 @@ class AnswerMap:
     def meanings(self) -> list[tuple[str, str | None]]:
         """Each answer so far, with its name: empty if it was dropped, None if it is unknown."""
         return list(self._met.values())
+
+    def check_renames(self) -> dict[str, list[str]]:
+        """Call this after the last answer. Returns, for the result, the --map keys that met none."""
+        unused = [key for key in self._given if key != OTHER_ANSWERS and fold(key) not in self._met]
+        if unused and self._others:
+            raise InputError(
+                f"--map names {', '.join(map(repr, unused))}, which no answer is, while '*' would take "
+                f"{', '.join(map(repr, self._others[:20]))}. Correct the spelling, or leave that --map out."
+            )
+        return {"unused_map": unused} if unused else {}
+
+    def drops(self, answer: str) -> bool:
+        return self._renames.get(fold(answer)) == ""
 
     def mentions(self, answer: str) -> bool:
         return fold(answer) in self._renames
@@ -155,6 +229,8 @@ class AnswerMap:
         return self._met[folded][1] or None
 
     def _meaning(self, answer: str) -> str | None:
+        if OTHER_ANSWERS in self._renames and not self.knows(answer):
+            self._others.append(answer)
         fallback = answer if self.knows(answer) else self._renames.get(OTHER_ANSWERS, answer)
         target = self._renames.get(fold(answer), fallback)
         if not target:
@@ -164,4 +240,6 @@ class AnswerMap:
         if self._asking and len(self._met) < MAX_CLASSES:
             return None
         advice = f"Or translate it with --map '{answer}=CLASS', or drop it with --map '{answer}='."
+        if self._may_add_classes:
+            advice += " If it is a new class, add it under Settings → Classes, and import again."
         raise InputError(f"{unknown_class(answer, self._suggested)} {advice}")

@@ -40,12 +40,24 @@ VOTES_PER_GROUP = 20
 BULK_PRAGMAS = {"cache_size": -48_000, "wal_autocheckpoint": 30_000, "synchronous": "NORMAL"}
 
 
+class _Figures(Counter[str]):
+    def __init__(self, ballots: Ballots) -> None:
+        super().__init__(dict.fromkeys(RESULT_KEYS, 0))
+        self.update(+ballots.left_out, new_images=len(ballots.new_images))
+        self.classes = ballots.classes
+        self.by_column: Counter[int] = Counter()  # The counted votes, by their column in a tally.
+
+    def as_result(self) -> dict[str, Any]:
+        by_class = {name: self.by_column[tallies.column_of(label)] for label, name in enumerate(self.classes)}
+        return {**self, "by_class": by_class, "abstentions": self.by_column[tallies.column_of(None)]}
+
+
 def store_ballots(
     claim: Claim, project: Project, ballots: Ballots, *, kind: Volunteer.Kind = Volunteer.Kind.IMPORTED
 ) -> dict[str, Any]:
     """Store what is missing. Make the claim's job with `rollback=remove_import`."""
-    result = _figures_so_far(ballots)
-    new_ids = _add_images(claim, project, list(ballots.new_images))
+    result = _Figures(ballots)
+    new_ids = _add_images(claim, project, list(ballots.new_images), ballots.new_metadata)
     if new_ids:
         images, ids = np.asarray(ballots.images), np.array(new_ids)
         for part in (images[start : start + CHUNK] for start in range(0, len(images), CHUNK)):
@@ -68,12 +80,12 @@ def store_ballots(
     for rows in paced(claim.track(counts, "Storing tallies", len(ballots.tallies), every=1000)):
         with claim.writing(), open_ledger(project) as ledger:
             _write_tallies(ledger, claim.job, dict(rows), result)
-    return dict(result)
+    return result.as_result()
 
 
 def count_ballots(claim: Claim, project: Project | None, ballots: Ballots) -> dict[str, Any]:
     """Return the figures that `store_ballots` would, and write nothing."""
-    result = _figures_so_far(ballots)
+    result = _Figures(ballots)
     volunteer_ids = _volunteer_ids(project, ballots, Volunteer.Kind.IMPORTED)
     order = ballots.first_votes(volunteer_ids)
     result["repeats"] += len(ballots.images) - len(order)
@@ -82,7 +94,7 @@ def count_ballots(claim: Claim, project: Project | None, ballots: Ballots) -> di
         _missing_votes(project, claim.job, votes, result)
     for rows in batched(ballots.tallies.items(), READ_AT_ONCE):
         _missing_tallies(claim.job, dict(rows), result)
-    return dict(result)
+    return result.as_result()
 
 
 @contextmanager
@@ -101,18 +113,13 @@ def _tuned_for_bulk() -> Iterator[None]:
                 cursor.execute(f"PRAGMA {name} = {value}")
 
 
-def _figures_so_far(ballots: Ballots) -> Counter[str]:
-    result = Counter(dict.fromkeys(RESULT_KEYS, 0))
-    result.update(+ballots.left_out, new_images=len(ballots.new_images))
-    return result
-
-
-def _add_images(claim: Claim, project: Project, names: list[str]) -> list[int]:
+def _add_images(claim: Claim, project: Project, names: list[str], metadata: dict[str, str]) -> list[int]:
     ids = []
     for batch in paced(claim.track(names, "Recording images", len(names), every=1000)):
         with claim.writing(), open_ledger(project) as ledger:
             known = image_ids(project, batch)
-            insert_images(ledger, [(name, *NO_PIXELS) for name in batch if name not in known], job=claim.job)
+            rows = [(name, *NO_PIXELS, metadata.get(name, "{}")) for name in batch if name not in known]
+            insert_images(ledger, rows, job=claim.job)
             known = image_ids(project, batch)
         ids += [known[name] for name in batch]
     return ids
@@ -162,7 +169,7 @@ def _votes_in(order: np.ndarray, ballots: Ballots, volunteer_ids: np.ndarray) ->
         )
 
 
-def _missing_votes(project: Project | None, job: Job, votes: list[NewVote], result: Counter[str]) -> list[NewVote]:
+def _missing_votes(project: Project | None, job: Job, votes: list[NewVote], result: _Figures) -> list[NewVote]:
     """Count the votes into `result`, and return those that are still to be written."""
     columns = ("image_id", "volunteer_id", "standing", "job_id")
     own, others = set(), set()
@@ -175,12 +182,14 @@ def _missing_votes(project: Project | None, job: Job, votes: list[NewVote], resu
     new = [vote for vote in votes if (vote[0], vote[1], vote[3] != UNCOUNTED) not in others] if others else votes
     if project and (excluded := set(project.participations.filter(excluded=True).values_list("volunteer", flat=True))):
         new = [(*vote[:3], EXCLUDED, vote[4]) if vote[1] in excluded and vote[3] == COUNTED else vote for vote in new]
-    counted = [vote[3] for vote in new].count(COUNTED)
+    labels = Counter([vote[2] for vote in new if vote[3] == COUNTED])
+    result.by_column.update({tallies.column_of(label): votes for label, votes in labels.items()})
+    counted = labels.total()
     result.update(counted=counted, uncounted=len(new) - counted, repeats=len(votes) - len(new))
     return [vote for vote in new if (vote[0], vote[1], vote[3] != UNCOUNTED) not in own] if own else new
 
 
-def _write_votes(ledger: Ledger, job: Job, votes: list[NewVote], result: Counter[str]) -> None:
+def _write_votes(ledger: Ledger, job: Job, votes: list[NewVote], result: _Figures) -> None:
     new = _missing_votes(ledger.project, job, votes, result)
     entries = {entry.id: entry for entry in ledger.entries({vote[0] for vote in new})}
     for image, _, label, status, _ in new:
@@ -190,18 +199,20 @@ def _write_votes(ledger: Ledger, job: Job, votes: list[NewVote], result: Counter
     ledger.votes.add(new, job_id=job.pk)
 
 
-def _missing_tallies(job: Job, wanted: dict[int, str], result: Counter[str]) -> dict[int, str]:
+def _missing_tallies(job: Job, wanted: dict[int, str], result: _Figures) -> dict[int, str]:
     """Count the tallies into `result`, and return those that are still to be written."""
     rows = sorted(select_rows(ImportedTally, ("id", "image_id", "tally", "job_id"), "image_id", wanted))
     own = {image for _, image, _, job_id in rows if job_id == job.pk}
     before = {image: tally for _, image, tally, job_id in rows if job_id != job.pk}
     changed = {image: tally for image, tally in wanted.items() if before.get(image, "") != tally}
     counted = sum(map(tallies.total, changed.values()))
+    for tally, images in Counter(changed.values()).items():
+        result.by_column.update({column: images * votes for column, votes in enumerate(tallies.decode(tally))})
     result.update(counted=counted, repeats=sum(map(tallies.total, wanted.values())) - counted)
     return {image: tally for image, tally in changed.items() if image not in own}
 
 
-def _write_tallies(ledger: Ledger, job: Job, wanted: dict[int, str], result: Counter[str]) -> None:
+def _write_tallies(ledger: Ledger, job: Job, wanted: dict[int, str], result: _Figures) -> None:
     missing = _missing_tallies(job, wanted, result)
     rows = [(image, job.pk, tally) for image, tally in missing.items()]
     insert_rows(ImportedTally, ("image_id", "job_id", "tally"), rows)

@@ -1,5 +1,6 @@
 """Joining an export's subjects to a project's images, and its chosen votes to the ballots."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,12 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from annotate.importers import manifests
 from annotate.importers.ballots import DROPPED, BallotReader
-from annotate.importers.names import ImageFinder, UndecidedError
+from annotate.importers.names import FILE_IN_VOTES, ImageFinder, UndecidedError
 from annotate.importers.questions import Choice, Export, storable
 from annotate.importers.times import NO_TIME
 from files.errors import InputError
 from files.folders import has_image_extension
+from files.limits import MAX_NAME_LENGTH
 from files.tables import fold, tidy
 
 SUBJECT_ID = "subject_ids"  # As an image key: the export's own column, rather than a field.
@@ -42,16 +45,16 @@ class _Joiner:
     def find(self, key: str, value: str) -> int | None:
         if key == SUBJECT_ID:
             return self.finder.of_subject(value)
-        if image := self.finder.find(value):
-            return image
-        # A path may start above the folder that was imported, or lead through other folders.
-        parts = value.replace("\\", "/").split("/")
-        for start in range(1, len(parts)):
-            if image := self.finder.by_name.get("/".join(parts[start:])):
+        return self.finder.find(value) or self.finder.at_end_of(value) or self._uploaded.get(value)
+
+    def find_otherwise(self, key: str, fields: dict[str, str]) -> int | None:
+        """While only some pixels are there, a project knows some subjects by their id, and others by their file."""
+        if key != SUBJECT_ID:
+            return self.finder.with_subject_id(fields[SUBJECT_ID]) if SUBJECT_ID in fields else None
+        with suppress(InputError):
+            if (file := _file_of(fields)) and (image := self.find("", file)) not in self.finder.with_subjects:
                 return image
-        if not parts[-1]:
-            return None
-        return (len(parts) > 1 and self.finder.find(parts[-1])) or self._uploaded.get(parts[-1])
+        return None
 
     @cached_property
     def _uploaded(self) -> dict[str, int | None]:
@@ -116,6 +119,13 @@ def _name(value: str) -> str:
     return tidy(storable(value))
 
 
+def _file_of(fields: dict[str, str]) -> str:
+    """The subject's file name, if just one of its fields looks like one."""
+    files = {_name(value) for value in fields.values() if "." in value and "://" not in value}
+    files = {file for file in files if has_image_extension(file) and len(file) <= MAX_NAME_LENGTH}
+    return files.pop() if len(files) == 1 else ""
+
+
 def read_chosen(export: Export, choice: Choice, reader: BallotReader, image_key: str, findings: dict[str, Any]) -> None:
     """Fill the reader's ballots. Answers and images are looked up only where a chosen vote needs them."""
     ballots = reader.ballots
@@ -158,17 +168,23 @@ def _join(joiner: _Joiner, reader: BallotReader, image_key: str, findings: dict[
         reader.remarks["image_key"] = storable(key)
         for number, place, fields in joiner.subjects():
             try:
-                images[number] = _image_of(joiner, reader, key, fields)
+                images[number] = _image_of(joiner, reader, key, fields, chosen=bool(image_key))
             except InputError as error:
                 raise InputError(f"{place}: {error}") from None
     return images
 
 
-def _image_of(joiner: _Joiner, reader: BallotReader, key: str, fields: dict[str, str]) -> int:
+def _image_of(joiner: _Joiner, reader: BallotReader, key: str, fields: dict[str, str], *, chosen: bool) -> int:
     if not _name(fields.get(key, "")) and SUBJECT_ID in fields:
         key = SUBJECT_ID
     name = _name(fields.get(key, ""))
     if image := joiner.find(key, name):
         joiner.claim(image, name)
         return image
-    return reader.unknown_image(name, f" The name is from {key}; --image-key picks another field.")
+    if not chosen and (image := joiner.find_otherwise(key, fields)):
+        return image
+    image = reader.unknown_image(name, f" The name is from {key}; --image-key picks another field.")
+    if key == SUBJECT_ID and name in reader.ballots.new_images:
+        clues = {manifests.SUBJECT_ID: name, FILE_IN_VOTES: _file_of(fields)}
+        reader.ballots.new_metadata.setdefault(name, json.dumps({key: clue for key, clue in clues.items() if clue}))
+    return image

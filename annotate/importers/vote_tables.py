@@ -3,16 +3,17 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import compress, islice
+from itertools import compress, islice, product
 
 import numpy as np
 
+from annotate.classes import ABSTAIN_WORDS
 from annotate.core import tallies
 from annotate.importers.ballots import ABSTAIN, SKIPPED, BallotReader
-from annotate.importers.names import Columns
+from annotate.importers.names import AnswerMap, Columns
 from annotate.importers.times import NO_TIME, all_microseconds
 from files.errors import InputError
-from files.tables import Table, fold
+from files.tables import Table, as_header, fold
 
 TRUTH = {
     **dict.fromkeys(["", "true", "t", "yes", "y", "1"], True),
@@ -21,6 +22,9 @@ TRUTH = {
 # "1.000" is left out: it is one in some countries and a thousand in others.
 COUNT = re.compile(r"\+?([0-9]{1,6})(?:[.,]00?)?")
 SCIENTIFIC = re.compile(r"[0-9](?:[.,][0-9]{1,15})?[eE]\+?0?[0-5]")
+NO_COUNT = {"", "NA", "N/A", "NAN", "-"}
+SUMS = ("votes", "total")
+SAMPLE = 1000  # How many cells tell what kind of column they are in.
 
 
 class _Rows:
@@ -55,6 +59,8 @@ def read_votes(columns: Columns, reader: BallotReader) -> Iterator[int]:
     table, ballots = columns.table, reader.ballots
     places = {role: columns.require(role) for role in ("image", "volunteer", "label")}
     places |= {role: place for role in ("counted", "created_at") if (place := table.find(role)) is not None}
+    # Crowdcut's own export has these columns, and writes `null` only for a class of that name.
+    reader.null_is_an_answer = "counted" in places and "created_at" in places
     for lines, cells in table.batches(list(places.values())):
         rows = _Rows(table, lines, dict(zip(places, cells, strict=True)))
         labels = rows.numbers("label", reader.label)
@@ -85,6 +91,7 @@ def read_tallies(columns: Columns, reader: BallotReader) -> Iterator[int]:
     """Fill the reader's tallies, yielding each line's number."""
     table, ballots = columns.table, reader.ballots
     image_at = columns.require("image")
+    reader.null_is_an_answer = True
     labels = _count_columns(table, image_at, reader)
     for line, (name, *cells) in table.rows([image_at, *labels]):
         try:
@@ -106,11 +113,17 @@ def read_tallies(columns: Columns, reader: BallotReader) -> Iterator[int]:
 
 
 def _count_columns(table: Table, image_at: int, reader: BallotReader) -> dict[int, int]:
-    """Map each column of counts to its label. Columns of text, and those of our own export, are not counts."""
+    """Map each column of counts to its label. Text, sums and what our own export derives are not counts."""
+    answers = reader.answers
+    headers = {position: header for position, header in enumerate(table.header) if position != image_at}
+    numeric = {
+        position: header
+        for position, header in headers.items()
+        if answers.knows(header) or (not _is_derived(header) and _numeric(table, position))
+    }
     labels = {}
-    for position, header in enumerate(table.header):
-        derived = fold(header) in ("", "id", "state", "votes", "total") or fold(header).endswith("_percent")
-        if position == image_at or not (reader.answers.knows(header) or (not derived and _numeric(table, position))):
+    for position, header in numeric.items():
+        if fold(header) in SUMS and not answers.knows(header) and _is_sum(table, position, numeric, answers):
             continue
         table.find(header)  # Refuses a column that stands twice.
         try:
@@ -124,17 +137,43 @@ def _count_columns(table: Table, image_at: int, reader: BallotReader) -> dict[in
             "Name other columns with --columns image=A,volunteer=B,label=C. "
             "For one label per image, use import_labels.",
         )
+    if ignored := [header for position, header in headers.items() if header and position not in labels]:
+        reader.remarks["ignored_columns"] = ignored
     return labels
 
 
+def _is_derived(header: str) -> bool:
+    return fold(header) in ("", "id", "state") or fold(header).endswith("_percent")
+
+
+def _is_sum(table: Table, position: int, numeric: dict[int, str], answers: AnswerMap) -> bool:
+    """A sum may or may not take in the abstentions, the dropped columns, and another column named like a sum."""
+    others = {other: header for other, header in numeric.items() if other != position}
+    optional = [
+        {other for other, header in others.items() if as_header(header) in ABSTAIN_WORDS},
+        {other for other, header in others.items() if answers.drops(header)},
+        {other for other, header in others.items() if fold(header) in SUMS},
+    ]
+    ways = [set(others).difference(*left_out) for left_out in product(*[(set(), columns) for columns in optional])]
+    for _, (total, *cells) in islice(table.rows([position, *others], pad=True), SAMPLE):
+        with suppress(InputError):  # The row is refused when it is read.
+            counts = {other: _count(cell, "") for other, cell in zip(others, cells, strict=True)}
+            if total.upper() not in NO_COUNT:
+                ways = [way for way in ways if sum(counts[other] for other in way) == _count(total, "")]
+    return bool(ways)
+
+
 def _numeric(table: Table, position: int) -> bool:
-    cells = [cell for _, (cell,) in islice(table.rows([position], pad=True), 1000) if cell]
+    filled = (cell for _, (cell,) in table.rows([position], pad=True) if cell.upper() not in NO_COUNT)
+    cells = list(islice(filled, SAMPLE))
     return 2 * sum(bool(COUNT.fullmatch(cell) or SCIENTIFIC.fullmatch(cell)) for cell in cells) > len(cells)
 
 
 def _count(cell: str, header: str) -> int:
-    if match := COUNT.fullmatch(cell or "0"):
+    if match := COUNT.fullmatch(cell):
         return int(match[1])
+    if cell.upper() in NO_COUNT:
+        return 0
     if SCIENTIFIC.fullmatch(cell) and (number := float(cell.replace(",", "."))).is_integer():
         return int(number)
     raise InputError(f"the count for {header!r} is {cell!r}. Write a whole number of votes, without separators.")

@@ -82,7 +82,12 @@ def import_votes(
 ) -> dict[str, Any]:
     project = Project.objects.filter(slug=slug).first() if may_make_project else find_project(slug)
     chosen = VoteOptions(**options)
-    answers = AnswerMap(chosen.renames, [*project.classes, ABSTAIN_WORDS[0]] if project else None, asking=asking)
+    answers = AnswerMap(
+        chosen.renames,
+        [*project.classes, ABSTAIN_WORDS[0]] if project else None,
+        asking=asking,
+        may_add_classes=project is not None and project.kind == Project.Kind.TAG,
+    )
     work = partial(_Import(claim, slug, project, chosen, answers).run, source, dry_run)
     with few_collections():
         return with_findings(work, answers) if asking else work({})
@@ -102,6 +107,7 @@ class _Import:
             ballots, remarks = self._read(file, findings)
         if not (ballots.images or ballots.tallies or ballots.left_out.total()):
             raise InputError(f"{file.name} has a header, but no votes.")
+        remarks |= self.answers.check_renames()
         if dry_run:
             if self.project is None:
                 with write_transaction():
@@ -139,8 +145,8 @@ class _Import:
             with closing(Export(file.name, renames_uploads=True)) as export:
                 self._read_export(export, label_studio.read_export(file, export), reader, findings)
             return reader.ballots, reader.remarks
-        expected = [*reader.ballots.classes, *ABSTAIN_WORDS, *options.renames, *zooniverse.REQUIRED]
-        found = Columns(file, options.columns, expected=expected)
+        answers = [*reader.ballots.classes, *ABSTAIN_WORDS, *options.renames]
+        found = Columns(file, options.columns, expected=zooniverse.REQUIRED, answers=answers)
         if zooniverse.is_export(found.table) and not options.columns:
             with closing(Export(file.name)) as export:
                 self._read_export(export, zooniverse.read_export(found.table, export), reader, findings)

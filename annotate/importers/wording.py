@@ -28,8 +28,15 @@ def figures_of(result: dict[str, Any]) -> list[tuple[str, int]]:
 
 
 def notes_on(result: dict[str, Any]) -> list[str]:
-    """What the import chose or assumed."""
+    """What the import counted, chose or assumed."""
     notes = []
+    counts = [*result.get("by_class", {}).items(), (_("can’t tell"), result.get("abstentions"))]
+    if listed := "; ".join(f"{name}: {votes:,}" for name, votes in counts if votes):
+        notes.append(_("Votes by class: %(counts)s.") % {"counts": listed})
+    if names := result.get("unused_map"):
+        notes.append(_("Mapped, but not among the answers: %(names)s.") % {"names": ", ".join(names)})
+    if names := result.get("ignored_columns"):
+        notes.append(_("Columns not read as counts: %(names)s.") % {"names": ", ".join(names)})
     if result.get("workflow"):
         source = _("From workflow %(workflow)s, question %(question)s, versions %(names)s.")
         notes.append(source % {**result, "names": ", ".join(result["versions"])})

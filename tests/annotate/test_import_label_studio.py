@@ -46,7 +46,8 @@ def test_annotators_become_volunteers_and_skipped_tasks_are_counted(project, run
         ("/data/upload/3/9f3a61bc-b_c.png", "sub/b c.png"),
         ("/data/local-files/?d=pictures/sub/b%20c.png", "sub/b c.png"),
         ("https://example.org/sets/two/same.png?Expires=1&Signature=x", "two/same.png"),
-        ("s3://bucket/elsewhere/b%20c.png", "sub/b c.png"),
+        ("s3://bucket/elsewhere/a.png", "a.png"),
+        ("/data/upload/3/b%20c.png", "sub/b c.png"),
     ],
 )
 def test_an_image_is_found_however_label_studio_served_it(project, run_import, address, name):
@@ -82,6 +83,7 @@ def test_several_controls_are_listed_as_questions(db, run_import):
         ([task("a.png", annotation(1, choices("Cat", x=1, y=2)))], "takes drawings"),
         ([task("/data/upload/3/9f3a61bc-same.png", annotation(1, CAT))], "task 1: 'same.png' fits several images"),
         ([task(f"s3://bucket/{folder}/a.png", annotation(1, CAT)) for folder in "xy"], "both fit one image"),
+        ([task("/data/local-files/?d=other/b%20c.png", annotation(1, CAT))], "has no image 'other/b c.png'"),
         ([{"image": "a.png", "animal": "Cat", "annotator": 1}], "not JSON-MIN"),
         (json.dumps([task("a.png", annotation(1, CAT))] * 2)[:-20], "task 2: the JSON is broken or cut off"),
         ([], "holds no answers"),
@@ -92,3 +94,12 @@ def test_what_makes_no_votes_is_refused_with_the_reason(project, run_import, tas
         run_import(tasks)
 
     assert tallies(project) == {}
+
+
+def test_paths_that_start_differently_match_only_if_their_last_folders_agree(make_project, run_import):
+    project = make_project({"run/night-1/0001.png": png(0)})
+    tasks = [task(f"/data/local-files/?d=set/night-{n}/0001.png", annotation(n, CAT)) for n in (1, 2)]
+
+    result = run_import(tasks, "--skip-unknown")
+
+    assert (result["skipped"], tallies(project)) == (1, {"run/night-1/0001.png": "0,1"})

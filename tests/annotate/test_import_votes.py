@@ -290,3 +290,86 @@ def test_verify_finds_and_repairs_a_wrong_tally(project, run_import):
 
     assert crowdcut("verify")["repaired"] == 0
     assert tallies(project)["a.png"] == "0,1"
+
+
+@pytest.mark.parametrize(
+    ("text", "header"),
+    [
+        ("File;Who;Answer\na;v1;cat\nb;v1;dog\n", "File, Who, Answer"),
+        ("Night 1,,\nfilename,user,class\na,v1,cat\nb,v1,abstain\n", "filename, user, class"),
+        ("Pets, night 1, camera 2\nFile;cat;dog\na;1;0\n", "File, cat, dog"),
+    ],
+)
+def test_a_row_of_data_is_not_taken_for_the_header(project, run_import, text, header):
+    with pytest.raises(CommandError, match=f"among {header}\\. Name the right one"):
+        run_import(text)
+
+
+def test_pixels_attach_to_a_longer_path_that_alone_fits_and_its_votes_find_them_again(project, run_import, tmp_path):
+    text = HEADER + "night-1/1.png,v1,cat\nnight-1/2.png,v1,cat\nnight-2/2.png,v1,dog\n"
+    run_import(text, "--create-missing")
+    (tmp_path / "night-1").mkdir()
+    for number in (1, 2):
+        (tmp_path / f"night-1/{number}.png").write_bytes(png(number + 5))
+
+    result = crowdcut("import_images", "pets", tmp_path / "night-1")
+
+    assert (result["without_pixels"], tallies(project)["1.png"], tallies(project)["2.png"]) == (2, "0,1", "")
+    assert run_import(text)["repeats"] == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "by_class", "ignored"),
+    [
+        ("image,a,b,c\nx,1,2,NA\ny,1,-,NA\nz,1,0,9\n", {"a": 3, "b": 2, "c": 9}, None),
+        ("image,total,partial,annular\nx,5,2,1\ny,2,1,1\n", {"total": 7, "partial": 3, "annular": 2}, None),
+        ("image,a,b,no_vote,Total,notes\nx,1,2,4,3,fine\n", {"a": 1, "b": 2}, ["Total", "notes"]),
+        ("image,total,b,no_vote,votes\nx,1,2,4,7\n", {"total": 1, "b": 2}, ["votes"]),
+    ],
+)
+def test_no_column_of_counts_is_lost_in_silence(db, run_import, text, by_class, ignored):
+    result = run_import(text, "--create-missing", slug="fresh")
+
+    assert (result["by_class"], result.get("ignored_columns")) == (by_class, ignored)
+
+
+def test_a_misspelt_map_is_reported_and_refused_where_a_star_would_hide_it(project, run_import):
+    text = HEADER + "a,v1,Yes\na,v2,No\na,v3,No\na,v4,\n"
+    with pytest.raises(CommandError, match=r"'Yess', which no answer is.*would take 'Yes', 'No'"):
+        run_import(text, "--map", "Yess=cat", "--map", "*=dog")
+    assert not project.votes.exists()
+
+    result = run_import(text, "--map", "Yes=cat", "--map", "No=dog", "--map", "Maybe=", "--dry-run")
+
+    assert (result["unused_map"], result["by_class"], result["abstentions"]) == (["Maybe"], {"cat": 1, "dog": 2}, 1)
+
+
+def test_a_tag_project_is_told_that_a_new_answer_can_become_a_class(db, run_import):
+    run_import(HEADER + "a,v1,cat\na,v2,dog\n", "--create-missing", slug="fresh")
+
+    with pytest.raises(CommandError, match="Settings → Classes"):
+        run_import(HEADER + "a,v3,fox\n", slug="fresh")
+
+
+@pytest.mark.parametrize("what", ["votes", "tallies"])
+def test_outer_spaces_in_a_file_name_and_a_class_called_null_survive_our_own_export(db, run_import, tmp_path, what):
+    crowdcut("create_project", "pets", "--task", "tag", "--classes", "cat,null", "--votes", "2")
+    (tmp_path / "images").mkdir()
+    (tmp_path / "images/ lead.png").write_bytes(png(0))
+    crowdcut("import_images", "pets", tmp_path / "images")
+    run_import(HEADER + "lead,v1,cat\nlead,v2,null\n")
+    crowdcut("export", "pets", what, "-o", path := tmp_path / "own.csv")
+
+    assert crowdcut("import_votes", "pets", path, "--dry-run")["new_images"] == 0
+    assert crowdcut("import_votes", "copy", path, "--create-missing")["by_class"] == {"cat": 1, "null": 1}
+
+
+def test_a_dry_run_of_labels_into_an_existing_set_only_reads(project, tmp_path):
+    crowdcut("import_labels", "pets", "expert", write(tmp_path / "labels.csv", "image,label\na,cat\n"))
+    longer = write(tmp_path / "labels.csv", "image,label\na,cat\nb,dog\n")
+
+    with CaptureQueriesContext(connection) as queries:
+        planned = crowdcut("import_labels", "pets", "expert", longer, "--dry-run")
+
+    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+    assert planned | {"dry_run": False} == crowdcut("import_labels", "pets", "expert", longer)

@@ -11,7 +11,7 @@ from people.models import Volunteer
 from tests.annotate.exported import answer, classification, tallies, write_classifications
 from tests.support import add_pictures, assert_consistent, crowdcut, png
 
-A, B = {"#Filename": "a.png"}, {"#Filename": "photos/b.png"}
+A, B = {"#Filename": "a.png"}, {"#Filename": "photos/sub/b.png"}
 
 
 @pytest.fixture
@@ -235,3 +235,31 @@ def test_real_versions_surveys_and_drawings(db, test_data):
     assert (empty["dropped"], empty["several_choices"]) == (756, 14)
     with pytest.raises(CommandError, match="takes drawings"):
         run("drawn", "cats-drawing-only")
+
+
+def test_pixels_attach_to_subjects_that_were_recorded_by_their_id(db, run_import, tmp_path):
+    def rows(*subjects, start=0):
+        return [
+            classification(start + n, f"v{start}", n, ["cat", "dog"][n % 2], fields={"image_name": f"f{n}.png"})
+            for n in subjects
+        ]
+
+    run_import(rows(11, 12, 13), "--create-missing", slug="fresh")
+    (tmp_path / "photos/deep").mkdir(parents=True)
+    for seed, name in enumerate(["f11.png", "deep/f12.png", "f14.png"]):
+        (tmp_path / "photos" / name).write_bytes(png(seed))
+
+    results = [crowdcut("import_images", "fresh", tmp_path / "photos", *dry) for dry in (["--dry-run"], [])]
+    later = run_import(rows(11, 12, 13) + rows(11, 13, 14, start=20), "--create-missing", slug="fresh")
+
+    project = Project.objects.get()
+    assert [result["without_pixels"] for result in results] == [1, 1]
+    assert (later["counted"], later["new_images"]) == (3, 0)
+    assert dict(project.images.values_list("name", "counted")) == {
+        "f11.png": 2,
+        "deep/f12.png": 1,
+        "13": 2,
+        "f14.png": 1,
+    }
+    assert project.images.get(name="f11.png").metadata == {"subject_id": "11", "file_in_votes": "f11.png"}
+    assert_consistent(project)

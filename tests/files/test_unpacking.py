@@ -166,3 +166,10 @@ def test_a_damaged_archive_never_gives_wrong_or_fewer_files(read_bytes, archive,
 
     assert len(found) == len(CONTENTS)
     assert {content for content in found.values() if isinstance(content, bytes)} <= set(CONTENTS.values())
+
+
+@pytest.mark.parametrize("name", ["im.tgz", "im (1).tgz", "im(12).tar.gz"])
+def test_a_second_download_of_an_archive_gives_the_same_names(tmp_path, name):
+    (tmp_path / name).write_bytes(tarred({"im/ a.png": b"1", "im/ ../b.png": b"2"}, "w:gz"))
+
+    assert read(tmp_path / name) == {"a.png": b"1"}

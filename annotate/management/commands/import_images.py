@@ -62,4 +62,6 @@ class Command(command.JobCommand):
         if manifest := result["manifest"]:
             counts = "{images:,} images have a row in the manifest; it changes {updated:,} that were already there."
             lines.append(counts.format(**manifest))
+        if result["without_pixels"]:
+            lines.append(f"{result['without_pixels']:,} images still have votes and no pixels.")
         return "\n".join([*lines, *["This was a dry run: nothing was changed."] * result["dry_run"]])
