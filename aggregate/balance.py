@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aggregate.core.agreement import krippendorff_alpha
-from aggregate.cutoffs import take_census
+from aggregate.cutoffs import as_cast, take_census
 from annotate.models import Project
 
 
@@ -24,7 +24,8 @@ def balance_of(project: Project) -> Balance:
     of_retired = bool(census.considered)
     if not of_retired:
         census = take_census(project, 1)
-    votes = census.counts[:, 1:]
+    cast = as_cast(project, census.tallies)
+    votes = cast[:, 1:]
     leads = votes == votes.max(axis=1, keepdims=True)
     decided = leads.sum(axis=1) == 1
     leading = census.images[decided] @ leads[decided].astype(np.int64)
@@ -33,5 +34,5 @@ def balance_of(project: Project) -> Balance:
         images=census.considered,
         leading=list(zip(project.classes, leading.tolist(), strict=True)),
         undecided=int(census.images[~decided].sum()),
-        alpha=krippendorff_alpha(census.counts, census.images),
+        alpha=krippendorff_alpha(cast, census.images),
     )

@@ -16,10 +16,14 @@ from aggregate.models import LabelSet
 from annotate.classes import Category, find_category, positive_and_rest
 from annotate.core import tallies
 from annotate.importers.storing import require_finished_imports
+from annotate.judging import MAX_PROTECTED_PERCENT
 from annotate.models import Image, Project, ProjectQueue
-from files.errors import InputError
+from annotate.retirement import protected_cutoff
+from annotate.votes_needed import last_recount
+from files.errors import ConflictError, InputError
 from files.output import batched
 from jobs.database import stream_rows
+from jobs.models import Job
 
 COMPLETION_KEPT_S = 60
 
@@ -54,13 +58,13 @@ def ready_images(project: Project, min_votes: int | None) -> QuerySet[Image]:
 
 def as_counts(project: Project, distinct: list[str]) -> np.ndarray:
     """The tallies as percentages are taken from them: in an adaptive project, completed to the full number."""
-    counts = _decoded(project, distinct)
+    counts = as_cast(project, distinct)
     if project.is_adaptive and (counts.sum(axis=1) < project.votes_needed).any():
         return complete(counts, _completion(project), project.votes_needed)
     return counts
 
 
-def _decoded(project: Project, distinct: list[str]) -> np.ndarray:
+def as_cast(project: Project, distinct: list[str]) -> np.ndarray:
     classes = len(project.classes)
     return np.array([tallies.decode(tally, classes) for tally in distinct], np.int64).reshape(-1, classes + 1)
 
@@ -95,7 +99,7 @@ def _completion(project: Project) -> np.ndarray:
     fitted_votes, spreads = cache.get(key, (0, None))
     if spreads is None or 1000 * abs(votes - fitted_votes) > votes:
         distinct, images = _distinct_tallies(project, 1)
-        spreads = fit_completion(_decoded(project, distinct), images)
+        spreads = fit_completion(as_cast(project, distinct), images)
         cache.set(key, (votes, spreads), COMPLETION_KEPT_S)
     return spreads
 
@@ -131,17 +135,30 @@ def _rule(project: Project, minimums: dict[Category, int], min_votes: int | None
     terms = ", ".join(f"{name} ≥ {percent} %" for name, percent in named.items())
     description = f"{which}, labelled by their share of votes: {terms}."
     if project.is_adaptive:
-        origin = {**origin, "completed_to": project.votes_needed}
+        origin = {**origin, "completed_to": project.votes_needed, "protected": protected_cutoff(project)}
         description += (
             f" Retirement was adaptive, so each tally short of {project.votes_needed} votes "
             "was completed with its probable remaining votes."
         )
+        origin["caution"] = _caution(named, origin["protected"])
+        description = f"{description} {origin['caution']}".strip()
     return Rule(
         project,
         minimums,
         min_votes,
         {**origin, "minimums": named, "min_votes": min_votes, "description": description},
     )
+
+
+def _caution(minimums: dict[str, int], protected: dict[str, int]) -> str:
+    """An image retires once its majority is sure, which settles a minority's cut-off only if that is protected."""
+    for name, percent in minimums.items():
+        if percent < MAX_PROTECTED_PERCENT and protected.get(name, 100) > percent:
+            return (
+                f"Images retired before it was settled whether {name} reaches {percent} %, so some are missed. "
+                "Protect that cut-off on the Retirement tab, and those in doubt reopen for more votes."
+            )
+    return ""
 
 
 @dataclass(frozen=True)
@@ -169,6 +186,11 @@ def freeze(rule: Rule, name: str) -> LabelSet:
     project = rule.project
     check_name(project, name)
     require_finished_imports(project)
+    if (recount := last_recount(project)) and recount.state != Job.State.DONE:
+        raise ConflictError(
+            f"Job {recount.pk} ({recount.title}) is unfinished, so some images are wrongly retired or open. "
+            "Wait for it, start `crowdcut serve` to run it, or try it again on the Jobs tab."
+        )
     census = take_census(project, rule.min_votes)
     voted = ready_images(project, 1).count()
     if not census.considered:

@@ -94,7 +94,7 @@ def _match(
                 left_out["blank"] += 1
             elif (label := answers.translate(answer)) is None:
                 left_out["dropped"] += 1
-            elif (image := next(filter(None, map(finder.find, spellings)), None)) is None:
+            elif (image := _find(finder, spellings)) is None:
                 if not skip_unknown:
                     advice = "Import the images first, or add --skip-unknown to leave it out."
                     raise InputError(f"the project has no image {spellings[0]!r}. {advice}")
@@ -130,8 +130,14 @@ def _from_table(file: sources.Opened, chosen: dict[str, str], findings: dict[str
         yield columns.table.place(line), [image], label
 
 
+def _find(finder: ImageFinder, spellings: list[str]) -> int | None:
+    """A table gives one spelling. A file gives its path with and without the class's folder."""
+    image = next(filter(None, map(finder.find, spellings)), None)
+    return finder.at_end_of(spellings[-1]) if image is None and len(spellings) > 1 else image
+
+
 def _from_folder(folder: sources.Opened) -> Iterator[Entry]:
     for member in list_members(folder.path):
         label, slash, below = member.name.partition("/")
         if slash and has_image_extension(below):
-            yield f"{folder.name}/{member.name}", [member.name, below, below.rpartition("/")[2]], label
+            yield f"{folder.name}/{member.name}", [member.name, below], label

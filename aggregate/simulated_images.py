@@ -9,7 +9,7 @@ import numpy as np
 from django.utils.module_loading import import_string
 from PIL import Image as Picture
 
-from aggregate.label_sets import in_use, add_missing_labels, check_name, summary_of
+from aggregate.label_sets import add_missing_labels, check_name, in_use, summary_of
 from aggregate.models import LabelSet
 from aggregate.simulation import SIMULATOR_KEY, check_seed, mark_simulated, require_no_real_votes
 from annotate.classes import Category, all_categories

@@ -11,7 +11,7 @@ from aggregate.balance import balance_of
 from aggregate.core import skill
 from aggregate.core.agreement import winning_votes
 from aggregate.core.crowd import ABSTAIN
-from aggregate.cutoffs import take_census
+from aggregate.cutoffs import as_cast, take_census
 from aggregate.models import Skill, SkillSurvey
 from aggregate.vote_arrays import (
     LABEL_OR_ABSTAIN,
@@ -78,7 +78,7 @@ def refresh(project: Project, writing: Writing, report: Report) -> SkillSurvey:
     retired = take_census(project, None)
     figures = {
         "alpha": balance_of(project).alpha,
-        "wins": winning_votes(retired.counts, retired.images).tolist(),
+        "wins": winning_votes(as_cast(project, retired.tallies), retired.images).tolist(),
         "typical_task_s": typical_s,
     }
     with writing():

@@ -10,12 +10,12 @@ from django.db import connection
 from annotate.core import tallies
 from annotate.core.retirement import TIE, AdaptiveRule, Protection, judge
 from annotate.models import CrowdFit, Project, Verdict, Vote
-from annotate.projects import find_preset
 from files.output import batched
 from jobs.database import insert_rows, select_rows, update_rows
 
 SHIFT_TYPE = np.dtype("<f4")
 MAX_PROTECTED_PERCENT = 50
+GRID_PROTECTED_PERCENT = 20  # The cut-off of Muon Hunters 2.
 
 
 class Ruling(NamedTuple):
@@ -30,14 +30,11 @@ class Ruling(NamedTuple):
 
 
 def protection_of(project: Project) -> Protection | None:
-    """Unless staff have chosen, a two-class preset's X is protected where a minority of votes meets it."""
     if project.protected is not None:
         chosen = project.protected
         return Protection(tuple(chosen["members"]), chosen["percent"]) if chosen else None
-    if project.preset and len(project.classes) == 2:
-        percent = find_preset(project.preset).cutoffs[0]
-        return Protection((0,), percent) if percent < MAX_PROTECTED_PERCENT else None
-    return None
+    # A grid is a search for the first class, and volunteers miss a faint one far more often than they invent it.
+    return Protection((0,), GRID_PROTECTED_PERCENT) if project.kind == Project.Kind.GRID else None
 
 
 class Judge:

@@ -99,6 +99,7 @@ class Review(models.Model):
     image = models.OneToOneField(Image, models.CASCADE, related_name="review")
     round = models.PositiveIntegerField()
     crowd = models.JSONField()
+    tally = models.TextField(default="")  # The image's, when the crowd's label was taken.
     predicted = models.JSONField()
     probability = models.FloatField()
 

@@ -13,9 +13,9 @@ def fit_completion(counts: np.ndarray, images: np.ndarray) -> np.ndarray:
 def complete(counts: np.ndarray, spreads: np.ndarray, ceiling: int) -> np.ndarray:
     """Return the tallies, (tallies, 1 + classes), as they would probably stand at `ceiling` votes.
 
-    The answer that is expected most gets its median number of the missing
-    votes, so with two answers a cut-off is met when that is more likely than not. The other answers share what is
-    left as they are expected to.
+    The answer that is expected most gets its median number of the missing votes, so with two answers a cut-off is
+    met when that is more likely than not. The other answers share what is left as they are expected to. Votes for a
+    class that nobody chose, or after a tie, become abstentions: they can cost an image a label, but not give it one.
     """
     totals = counts.sum(axis=1)
     short = np.flatnonzero((totals > 0) & (totals < ceiling))
@@ -34,6 +34,7 @@ def _missing_votes(counts: np.ndarray, spreads: np.ndarray, total: int, missing:
         expected[:, column] = (given @ rates.RATES)[counts[:, column]]
         medians[:, column] = (given @ at_most < 0.5).sum(axis=1)[counts[:, column]]
     leader = np.arange(counts.shape[1]) == expected.argmax(axis=1)[:, None]
+    tied = np.isclose(expected, expected.max(axis=1, keepdims=True)).sum(axis=1) > 1
     left = missing - medians[leader][:, None]
     expected[leader] = 0
     exact = left * expected / expected.sum(axis=1, keepdims=True)
@@ -41,6 +42,8 @@ def _missing_votes(counts: np.ndarray, spreads: np.ndarray, total: int, missing:
     by_remainder = np.argsort(np.where(leader, 1, added - exact), axis=1, kind="stable").argsort(axis=1)
     added += by_remainder < left - added.sum(axis=1, keepdims=True)
     added[leader] = medians[leader]
+    added[(counts == 0) | tied[:, None]] = 0
+    added[:, 0] += missing - added.sum(axis=1)
     return added
 
 

@@ -8,10 +8,32 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("annotate", "0001_initial"),
+        ("people", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="SkillSurvey",
+            fields=[
+                (
+                    "project",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="annotate.project",
+                    ),
+                ),
+                ("wanted", models.BooleanField(default=False)),
+                ("taken_at", models.DateTimeField(null=True)),
+                ("basis", models.JSONField(default=list)),
+                ("alpha", models.FloatField(null=True)),
+                ("wins", models.JSONField(default=list)),
+                ("typical_task_s", models.FloatField(null=True)),
+            ],
+        ),
         migrations.CreateModel(
             name="ExpertSample",
             fields=[
@@ -143,6 +165,41 @@ class Migration(migrations.Migration):
                 null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="aggregate.labelset"
             ),
         ),
+        migrations.CreateModel(
+            name="Skill",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("votes", models.PositiveIntegerField()),
+                ("abstentions", models.PositiveIntegerField()),
+                ("compared", models.PositiveIntegerField()),
+                ("agreement", models.FloatField(null=True)),
+                ("kappa", models.FloatField(null=True)),
+                ("gold_answers", models.PositiveIntegerField()),
+                ("gold_accuracy", models.FloatField(null=True)),
+                ("timed_tasks", models.PositiveIntegerField()),
+                ("task_s", models.FloatField(null=True)),
+                ("one_answer", models.BooleanField()),
+                ("at_chance", models.BooleanField()),
+                ("too_fast", models.BooleanField()),
+                ("against_others", models.JSONField()),
+                ("against_gold", models.JSONField()),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="skills",
+                        to="annotate.project",
+                    ),
+                ),
+                (
+                    "volunteer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="people.volunteer"
+                    ),
+                ),
+            ],
+        ),
         migrations.AddConstraint(
             model_name="labelset",
             constraint=models.UniqueConstraint(
@@ -156,5 +213,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="expertsample",
             constraint=models.UniqueConstraint(fields=("project", "name"), name="one_sample_per_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="skill",
+            constraint=models.UniqueConstraint(fields=("project", "volunteer"), name="one_skill_per_volunteer"),
         ),
     ]

@@ -23,8 +23,8 @@ __all__ = [
     "Task",
     "Verdict",
     "Vote",
-    "VoteShift",
     "VoteImport",
+    "VoteShift",
     "scope_of",
     "slug_of",
 ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from aggregate.label_sets import LabelRow, check_name, save_label_set
@@ -13,7 +13,7 @@ from annotate.importers.storing import require_finished_imports
 from annotate.models import Image, Project
 from files.errors import InputError
 from files.output import batched
-from jobs.database import write_transaction
+from jobs.database import select_rows, write_transaction
 from mlrun.loop.labels import categories_of, crowd_labels, decided_labels, rule_of
 from mlrun.models import Loop, Review
 from mlrun.plan import Item, covering
@@ -24,6 +24,7 @@ def record_doubts(
 ) -> None:
     """Bring the queue up to date for these images, which the model did not train on. Decisions stay."""
     known = {image: decided_at is None for image, decided_at in project.reviews.values_list("image", "decided_at")}
+    tallies = dict(select_rows(Image, ("id", "tally"), "id", [item.image_id for item in items]))
     doubts, cleared = [], []
     for item, row in zip(items, probabilities, strict=True):
         if not known.get(item.image_id, True):
@@ -31,19 +32,19 @@ def record_doubts(
         if row[item.label] < row.max():
             crowd, predicted = categories[item.label].members, categories[row.argmax()].members
             found = {"round": round, "crowd": crowd, "predicted": predicted, "probability": float(row.max())}
-            doubts.append(Review(project=project, image_id=item.image_id, **found))
+            doubts.append(Review(project=project, image_id=item.image_id, tally=tallies[item.image_id], **found))
         elif item.image_id in known:
             cleared.append(item.image_id)
     for batch in batched(cleared, 5000):
         project.reviews.filter(image__in=batch, decided_at=None).delete()
     # In place, so that a page which staff have open still works.
-    changing = ["round", "crowd", "predicted", "probability"]
+    changing = ["round", "crowd", "tally", "predicted", "probability"]
     Review.objects.bulk_create(doubts, update_conflicts=True, update_fields=changing, unique_fields=["image"])
 
 
 def pending(project: Project) -> QuerySet[Review]:
-    """An image that has reopened waits for its new label."""
-    reviews = project.reviews.filter(decided_at=None, image__retired=True)
+    """An image whose votes have changed waits for a round to check its new label."""
+    reviews = project.reviews.filter(decided_at=None, image__retired=True, image__tally=F("tally"))
     return reviews.exclude(image__withheld=Image.Withheld.ARCHIVED)
 
 

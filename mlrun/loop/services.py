@@ -48,7 +48,10 @@ def switch_on(project: Project, **settings: Any) -> Loop:
         with open_ledger(project):
             loop = loop_of(project)
             before, recipe = [getattr(loop, name) for name in MODEL_SETTINGS], loop.recipe
+            rule = loop.cutoffs, loop.positive
             _set_rule(loop, settings.pop("cutoffs", loop.cutoffs), settings.pop("positive", None))
+            if rule != (loop.cutoffs, loop.positive):  # The crowd's labels are others now.
+                project.reviews.filter(decided_at=None).delete()
             for name, value in settings.items():
                 setattr(loop, name, value)
             check_recipe(loop.recipe)

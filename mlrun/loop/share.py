@@ -39,5 +39,7 @@ def outside(loop: Loop, images: QuerySet[Image]) -> QuerySet[Image]:
 
 def finished_part(loop: Loop) -> list[int]:
     """Give the ids of the sample. It stops at the first open image, because the easy ones may retire sooner."""
-    drawn = inside(loop, loop.project.images.showable()).values_list("pk", "retired")[:LARGEST_SAMPLE]
+    # Gold is often chosen by class, so leaving out the gold that has its votes would bend the sample.
+    images = loop.project.images.unarchived().exclude(file="").exclude(withheld=Image.Withheld.GOLD, retired=False)
+    drawn = inside(loop, images).values_list("pk", "retired")[:LARGEST_SAMPLE]
     return [image_id for image_id, _ in takewhile(lambda row: row[1], drawn)]

@@ -137,7 +137,13 @@ def _preview(rule: Rule, *, per_class: bool) -> dict[str, Any]:
         for category, inside, outside in sides
     ]
     bars = [] if per_class else _bars(preview, categories[0])
-    return {"considered": considered, "counts": counts, "edges": edges, "bars": bars}
+    return {
+        "caution": rule.origin.get("caution"),
+        "considered": considered,
+        "counts": counts,
+        "edges": edges,
+        "bars": bars,
+    }
 
 
 def _tone(label: int) -> str:

@@ -30,7 +30,7 @@ class LoopForm(forms.Form):
     random_percent = _number(
         "random_percent",
         gettext_lazy("Random share, in per cent"),
-        gettext_lazy("The model neither chooses these images nor learns from them. They give the fair figures."),
+        gettext_lazy("The model does not choose these images. They give the fair figures."),
         required=True,
     )
     x = forms.IntegerField(

@@ -49,8 +49,7 @@ def test_votes_on_simulated_muons_follow_the_papers_figure_2(rng):
 def test_taggers_confuse_classes_and_abstain_more_on_unclear_images(rng, classes):
     voters = everyone(rng)
     clear, unclear = (
-        tag_votes(voters, all_of(voters, 1), all_of(voters, clarity), classes=classes, rng=rng)
-        for clarity in [1, 0.2]
+        tag_votes(voters, all_of(voters, 1), all_of(voters, clarity), classes=classes, rng=rng) for clarity in [1, 0.2]
     )
 
     assert set(unclear.ravel()) == {ABSTAIN, *range(classes)}
