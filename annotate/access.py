@@ -4,6 +4,7 @@ from django.contrib.auth.models import AnonymousUser
 from django.db.models import Q, QuerySet
 
 from annotate.models import Project
+from jobs.database import fetch
 from people.models import User
 
 Visitor = User | AnonymousUser
@@ -27,7 +28,7 @@ def visible_projects(user: Visitor) -> QuerySet[Project]:
 
 
 def find_visible(user: Visitor, slug: str) -> Project | None:
-    project = Project.objects.filter(slug=slug).first()
+    project = next(iter(fetch(Project, "slug = %s", slug)), None)
     # Most projects are public, and every answer comes through here.
     if project is None or (not project.private and project.status not in UNLISTED):
         return project

@@ -8,7 +8,7 @@ from django.utils import timezone
 from annotate import gold
 from annotate.classes import parse_labels
 from annotate.core import tallies
-from annotate.handout import MAX_HELD, Handout, hand_out, held_tasks, hold, participation_of, release
+from annotate.handout import MAX_HELD, Handout, hand_out, held_tasks, hold, participation_of, release, task_of
 from annotate.ledger import Ledger, open_ledger
 from annotate.models import Participation, Project, Task, Vote
 from annotate.record import NewVote, stamp
@@ -33,7 +33,7 @@ def answer(
     """
     with open_ledger(project) as ledger:
         participation = participation_of(project, volunteer)
-        task = Task.objects.get(pk=task_id, participation=participation)
+        task = task_of(participation, task_id)
         if task.state in (Task.State.HELD, Task.State.LAPSED):
             parsed = parse_labels(project, labels, images=len(task.image_ids))
             if any(not 0 <= position < len(parsed) for position in unseen):
@@ -100,7 +100,7 @@ def undo(project: Project, volunteer: Volunteer, *, task_id: int, ahead: bool = 
     """Take back the volunteer's last answer. Its images return to them as a new task."""
     with open_ledger(project) as ledger:
         participation = participation_of(project, volunteer)
-        task = Task.objects.get(pk=task_id, participation=participation)
+        task = task_of(participation, task_id)
         if task.state != Task.State.UNDONE:  # Else this is a resend.
             _take_back(ledger, participation, task)
         return hand_out(ledger, participation, ahead=ahead)

@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta
+from operator import attrgetter
 from typing import Any
 
 from django.utils import timezone
@@ -13,7 +14,8 @@ from annotate import gold
 from annotate.lanes import take_images
 from annotate.ledger import Ledger, open_ledger
 from annotate.models import Image, Participation, Project, Task, Vote
-from jobs.database import select_rows
+from annotate.record import stamp
+from jobs.database import fetch, select_rows, update_rows
 from people.models import Volunteer
 
 LEASE = timedelta(minutes=10)
@@ -21,6 +23,8 @@ MAX_HELD = 2
 LONGEST_WAIT_S = 10
 # After a long pause many leases are overdue. Each request frees a bounded share of them.
 LAPSES_PER_REQUEST = 100
+# What changes in a participation as its volunteer works.
+MOVING = ("rank_cursor", "turn_cursor", "gold_cursor", "answers", "votes", "last_answered")
 
 
 @dataclass
@@ -40,11 +44,19 @@ def next_tasks(project: Project, volunteer: Volunteer, *, ahead: bool = False) -
 
 
 def participation_of(project: Project, volunteer: Volunteer) -> Participation:
-    return Participation.objects.get_or_create(project=project, volunteer=volunteer)[0]
+    """Call it with the ledger open."""
+    known = fetch(Participation, "project_id = %s AND volunteer_id = %s", project.pk, volunteer.pk)
+    return known[0] if known else Participation.objects.create(project=project, volunteer=volunteer)
+
+
+def task_of(participation: Participation, task_id: int) -> Task:
+    for task in fetch(Task, "id = %s AND participation_id = %s", task_id, participation.pk):
+        return task
+    raise Task.DoesNotExist
 
 
 def held_tasks(participation: Participation) -> list[Task]:
-    held = Task.objects.filter(participation=participation, state=Task.State.HELD)
+    held = fetch(Task, "participation_id = %s AND state = %s", participation.pk, Task.State.HELD.value)
     return sorted(held, key=lambda task: (task.handed_at, task.pk))
 
 
@@ -54,13 +66,14 @@ def hand_out(ledger: Ledger, participation: Participation, *, ahead: bool) -> Ha
     live = ledger.project.status == Project.Status.LIVE
     held = held_tasks(participation) if live else []
     if held:
-        Task.objects.filter(pk__in=[task.pk for task in held]).update(expires_at=now + LEASE)
+        update_rows(Task, ("expires_at",), [(stamp(now + LEASE), task.pk) for task in held])
     wanted = MAX_HELD if ahead else 1
     if live and len(held) < wanted:
-        release(ledger, Task.objects.filter(project=ledger.project, expires_at__lt=now)[:LAPSES_PER_REQUEST])
+        overdue = f"project_id = %s AND expires_at < %s LIMIT {LAPSES_PER_REQUEST}"
+        release(ledger, fetch(Task, overdue, ledger.project.pk, stamp(now)))
         while len(held) < wanted and (task := _new_task(ledger, participation, held)):
             held.append(task)
-    participation.save()
+    update_rows(Participation, MOVING, [attrgetter(*MOVING, "pk")(participation)])
     wait_s = _wait_for_leases(ledger, participation) if live and not held else None
     return Handout(held[:wanted], participation.votes, wait_s)
 

@@ -4,7 +4,8 @@ import fcntl
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import chain, islice
+from functools import cache
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from django.db import connection, models, transaction
 from files.output import batched
 
 T = TypeVar("T")
+M = TypeVar("M", bound=models.Model)
 TRANSACTION_S = 0.05
 ROWS_PER_INSERT = 200
 
@@ -50,6 +52,29 @@ def paced(items: Iterable[T], *, largest: int = 10_000) -> Iterator[list[T]]:
         fitting = int(len(batch) * TRANSACTION_S / (time.perf_counter() - started))
         # The floor keeps a slow disk, whose commits alone use up the time, from shrinking batches to nothing.
         size = max(50, min(fitting, 2 * size, largest))
+
+
+def fetch(model: type[M], condition: str, *values: Any) -> list[M]:
+    """Like filter(), with the condition in SQL. It serves every answer, where building queries took the most time."""
+    statement, names, converters = _reader_of(model)
+    with connection.cursor() as cursor:
+        cursor.execute(statement + condition, values)
+        rows = [list(row) for row in cursor.fetchall()]
+    for row, (position, column, convert) in product(rows, converters):
+        row[position] = convert(row[position], column, connection)
+    return [model.from_db(connection.alias, names, row) for row in rows]
+
+
+@cache
+def _reader_of(model: type[models.Model]) -> tuple[str, list[str], list[tuple[int, Any, Any]]]:
+    fields = model._meta.concrete_fields
+    converters = [
+        (position, column, convert)
+        for position, column in enumerate(field.cached_col for field in fields)
+        for convert in connection.ops.get_db_converters(column) + column.get_db_converters(connection)
+    ]
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    return f"SELECT {columns} FROM {model._meta.db_table} WHERE ", [field.attname for field in fields], converters
 
 
 def select_rows(

@@ -4,19 +4,19 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework import authentication
 from rest_framework.exceptions import AuthenticationFailed
 
+from jobs.database import fetch
 from people.models import User
 from people.tokens import digest_of
 
 
 class TokenAuthentication(authentication.TokenAuthentication):
     def authenticate_credentials(self, key: str) -> tuple[User, None]:
-        try:
-            user = User.objects.select_related("volunteer").get(tokens__digest=digest_of(key), is_active=True)
-        except User.DoesNotExist:
+        owners = fetch(User, "is_active AND id = (SELECT user_id FROM people_token WHERE digest = %s)", digest_of(key))
+        if not owners:
             raise AuthenticationFailed(
                 "This token is not valid. Make one on your account page, or with `crowdcut create_token`."
-            ) from None
-        return user, None
+            )
+        return owners[0], None
 
 
 class TokenScheme(OpenApiAuthenticationExtension):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from django.http import HttpRequest
 
+from jobs.database import fetch
 from people.models import User, Volunteer, new_pseudonym
 
 GUEST_SESSION_KEY = "guest"
@@ -12,16 +13,15 @@ PSEUDONYM = re.compile(r"v[0-9a-f]{16}")
 
 
 def volunteer_of_account(user: User) -> Volunteer:
-    try:
-        return user.volunteer
-    except Volunteer.DoesNotExist:
-        return Volunteer.objects.get_or_create(user=user, defaults={"kind": Volunteer.Kind.ACCOUNT})[0]
+    if known := fetch(Volunteer, "user_id = %s", user.pk):
+        return known[0]
+    return Volunteer.objects.get_or_create(user=user, defaults={"kind": Volunteer.Kind.ACCOUNT})[0]
 
 
 def guest_of(request: HttpRequest) -> Volunteer | None:
     """The guest whose cookie came with the request, if they have asked for a task before."""
     pseudonym = request.session.get(GUEST_SESSION_KEY)
-    return Volunteer.objects.filter(pseudonym=pseudonym).first() if pseudonym else None
+    return next(iter(fetch(Volunteer, "pseudonym = %s", pseudonym)), None) if pseudonym else None
 
 
 def pseudonym_of(request: HttpRequest) -> str:
@@ -36,7 +36,7 @@ def volunteer_of(request: HttpRequest) -> Volunteer:
     if isinstance(request.user, User):
         return volunteer_of_account(request.user)
     guest = {"kind": Volunteer.Kind.GUEST}
-    return Volunteer.objects.get_or_create(pseudonym=pseudonym_of(request), defaults=guest)[0]
+    return guest_of(request) or Volunteer.objects.get_or_create(pseudonym=pseudonym_of(request), defaults=guest)[0]
 
 
 def known_volunteers(names: Sequence[str], *, scope: str) -> dict[str, int]:

@@ -52,7 +52,7 @@ class Image(models.Model):
     retired = models.BooleanField(default=False)
     withheld = models.CharField(max_length=10, choices=Withheld, blank=True)  # Why it is kept out of the queue.
     available = models.BooleanField(default=False)  # It can be handed out now.
-    rank = models.BigIntegerField()  # Its fixed, random place in the main lane.
+    rank = models.BigIntegerField()  # Its place in the main lane: random, unless `annotate.ordering` moved it.
     turn = models.BigIntegerField(null=True)  # Its place in the side lane.
 
     objects = ImageQuerySet.as_manager()
