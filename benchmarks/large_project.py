@@ -1,12 +1,18 @@
-"""Make a site of the muon study's size, to time things on: 605,057 tiny images with ten made-up votes each.
+"""Make a site of the muon study's size, while a volunteer votes: 605,057 tiny images with ten made-up votes each.
 
-Run it as `python -m benchmarks.large_project FOLDER`. The site's data folder is FOLDER/data.
+Run it as `python -m benchmarks.large_project FOLDER`. The site stays in FOLDER/data, for other benchmarks.
 """
 
 import argparse
+import subprocess
+import threading
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
+import requests
 from PIL import Image
 
 from tests.site import Site
@@ -41,19 +47,67 @@ def write_votes(path: Path, images: int) -> None:
                 file.write(f"{name_of(number)},w{(first + vote * step) % VOLUNTEERS},{label},{day} 12:00:00\n")
 
 
+class Voter(threading.Thread):
+    """Answers a grid five times a second in a small project of the same site, and notes each wait."""
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(daemon=True)
+        site.run("create_project", "small", "--preset", "muon", "--votes", 100)
+        site.run("simulate_muons", "small", "--images", 4000)
+        self.tokens = list(site.run("create_token", *(f"v{n}" for n in range(100)))["tokens"].values())
+        self.api = f"{site.url}/api/v1/projects/small/"
+        self.waits_s: list[float] = []
+
+    def run(self) -> None:
+        session = requests.Session()
+        for token in self.tokens:
+            session.headers["Authorization"] = f"Token {token}"
+            task = session.post(self.api + "next/").json()["task"]
+            while task:
+                time.sleep(0.2)
+                started = time.perf_counter()
+                answer = {"task": task["id"], "labels": ["muon"] * len(task["images"])}
+                task = session.post(self.api + "answers/", json=answer).json()["task"]
+                self.waits_s.append(time.perf_counter() - started)
+
+
+def measure(site: Site, voter: Voter, *arguments: object) -> None:
+    """Run a command, and print its time, the peak memory of all its processes, and the voter's waits."""
+    started, peak, voter.waits_s = time.perf_counter(), 0, []
+    command = site.start(*arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = psutil.Process(command.pid)
+    while command.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+        time.sleep(0.1)
+    if command.returncode or not voter.is_alive():
+        raise RuntimeError(f"{arguments[0]} or the voter failed.")
+    median, longest = 1000 * np.percentile(voter.waits_s, [50, 100])
+    name = " ".join(getattr(argument, "name", argument) for argument in arguments)
+    print(
+        f"| `{name}` | {time.perf_counter() - started:.0f} | {peak >> 20} | {median:.0f} | {longest:.0f} |", flush=True
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--images", type=int, default=605_057)
     options = parser.parse_args()
-    site = Site(options.folder.resolve())
-    write_images(site.folder / "images", options.images)
-    write_votes(site.folder / "votes.csv", options.images)
-    site.migrate()
-    site.run("create_project", SLUG, "--preset", "muon")
-    site.run("import_images", SLUG, site.folder / "images")
-    site.run("import_votes", SLUG, site.folder / "votes.csv")
-    site.run("make_labels", SLUG, "paper", "--cutoffs", "20,0")
+    with Site(options.folder.resolve()) as site:
+        if not (site.folder / "votes.csv").exists():
+            write_images(site.folder / "images", options.images)
+            write_votes(site.folder / "votes.csv", options.images)
+        site.serve()
+        site.run("create_project", SLUG, "--preset", "muon")
+        voter = Voter(site)
+        voter.start()
+        print("| command | seconds | peak MB | median wait, ms | longest wait, ms |\n| --- | --: | --: | --: | --: |")
+        measure(site, voter, "import_images", SLUG, site.folder / "images")
+        measure(site, voter, "import_votes", SLUG, site.folder / "votes.csv")
+        measure(site, voter, "make_labels", SLUG, "paper", "--cutoffs", "20,0")
+        measure(site, voter, "make_labels", SLUG, "crowd", "--method", "dawid-skene")
+        measure(site, voter, "export", SLUG, "votes", "-o", site.folder / "out.csv")
 
 
 if __name__ == "__main__":
