@@ -10,7 +10,6 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from tests.browser.labelling import LabellingPage
 from tests.site import Site
 
 ANSWERS = 20
@@ -39,12 +38,14 @@ def main() -> None:
             site.run("create_project", preset, "--preset", preset, "--guests")
             site.run(simulate, preset, "--images", 1000)
             page = browser.new_page(base_url=site.url)
-            labelling = LabellingPage(page).open(preset)
+            page.goto(f"/projects/{preset}/label/")
+            page.wait_for_selector("#label[data-state=task]")
             page.context.new_cdp_session(page).send("Network.emulateNetworkConditions", SLOW_LINK)
             page.evaluate(STOPWATCH)
             for _ in range(ANSWERS):
-                labelling.answer_by_key(key)
-                page.wait_for_timeout(300)  # A quick volunteer's look at the task.
+                page.wait_for_timeout(500)  # A quick volunteer's look at the task.
+                page.keyboard.press(key)
+            page.wait_for_timeout(500)
             waits = page.evaluate("waits")
             print(f"{preset}: median {statistics.median(waits):.0f} ms, longest {max(waits):.0f} ms of {len(waits)}")
 
