@@ -57,6 +57,7 @@ class Voter(threading.Thread):
         self.tokens = list(site.run("create_token", *(f"v{n}" for n in range(100)))["tokens"].values())
         self.api = f"{site.url}/api/v1/projects/small/"
         self.waits_s: list[float] = []
+        self.enough = threading.Event()
 
     def run(self) -> None:
         session = requests.Session()
@@ -64,7 +65,8 @@ class Voter(threading.Thread):
             session.headers["Authorization"] = f"Token {token}"
             task = session.post(self.api + "next/").json()["task"]
             while task:
-                time.sleep(0.2)
+                if self.enough.wait(0.2):
+                    return
                 started = time.perf_counter()
                 answer = {"task": task["id"], "labels": ["muon"] * len(task["images"])}
                 task = session.post(self.api + "answers/", json=answer).json()["task"]
@@ -108,6 +110,8 @@ def main() -> None:
         measure(site, voter, "make_labels", SLUG, "paper", "--cutoffs", "20,0")
         measure(site, voter, "make_labels", SLUG, "crowd", "--method", "dawid-skene")
         measure(site, voter, "export", SLUG, "votes", "-o", site.folder / "out.csv")
+        voter.enough.set()
+        voter.join()
 
 
 if __name__ == "__main__":
