@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import orjson
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.authentication import SessionAuthentication
 from rest_framework.exceptions import NotAuthenticated, NotFound
+from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -23,6 +25,20 @@ MAX_CELLS = MAX_GRID_SIDE**2
 Serializer = serializers.Serializer[Any]
 
 
+class LabelField(serializers.CharField):
+    """Text goes straight on to be matched with the classes, which spares a grid 36 rounds of checks."""
+
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        return data if isinstance(data, str) else super().run_validation(data)
+
+
+class TaskRenderer(JSONRenderer):
+    """Several times as quick as the usual one on a task's long URLs."""
+
+    def render(self, data: Any, *args: Any, **kwargs: Any) -> bytes:
+        return orjson.dumps(data, default=str)
+
+
 class NextInput(Serializer):
     ahead = serializers.BooleanField(default=False, help_text="Also return the task after the current one.")
 
@@ -33,7 +49,7 @@ class UndoInput(NextInput):
 
 class AnswerInput(UndoInput):
     labels = serializers.ListField(
-        child=serializers.CharField(allow_null=True),
+        child=LabelField(allow_null=True),
         max_length=MAX_CELLS,
         help_text="A class for each image, in their order; null is an abstention.",
     )
@@ -91,6 +107,7 @@ class VolunteerView(APIView):
     """Admits accounts and, where the project does, guests."""
 
     permission_classes = ()
+    renderer_classes = (TaskRenderer,)
     project: Project
     volunteer: Volunteer
 

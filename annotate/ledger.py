@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import compress
 from operator import attrgetter
 
 from django.db import connection
@@ -142,11 +143,12 @@ class Ledger:
 
 
 def _totals_of(entries: list[Entry]) -> dict[str, int]:
-    still_open = [entry.counted for entry in entries if entry.can_be_shown and not entry.retired]
+    counted = [tallies.total(entry.tally) for entry in entries]
+    still_open = list(compress(counted, [entry.can_be_shown and not entry.retired for entry in entries]))
     return {
         "retired": sum(entry.retired for entry in entries),
         "open": len(still_open),
-        "votes": sum(entry.counted for entry in entries),
+        "votes": sum(counted),
         "votes_on_open": sum(still_open),
     }
 

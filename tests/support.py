@@ -33,9 +33,7 @@ def crowdcut(*arguments):
 def png(seed=0, size=12):
     """A small picture that differs for each seed."""
     buffer = io.BytesIO()
-    Picture.fromarray(np.random.default_rng(seed).integers(0, 256, (size, size, 3), np.uint8)).save(
-        buffer, "PNG"
-    )
+    Picture.fromarray(np.random.default_rng(seed).integers(0, 256, (size, size, 3), np.uint8)).save(buffer, "PNG")
     return buffer.getvalue()
 
 

@@ -24,11 +24,7 @@ SIZES = {
 
 @pytest.fixture(scope="session")
 def chromium():
-    path = (
-        os.environ.get("CROWDCUT_TEST_CHROMIUM")
-        or shutil.which("chromium")
-        or shutil.which("chromium-browser")
-    )
+    path = os.environ.get("CROWDCUT_TEST_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     if not path:
         missing("Chromium is not on the PATH, and CROWDCUT_TEST_CHROMIUM does not name it")
     # Playwright keeps an event loop in this thread, which Django takes for a sign of async code.
@@ -51,9 +47,7 @@ def open_browser(chromium):
         contexts.append(chromium.new_context(base_url=base_url, **SIZES[size], **options))
         contexts[-1].set_default_timeout(20_000)
         contexts[-1].on("weberror", lambda error: problems.append(str(error.error)))
-        contexts[-1].on(
-            "console", lambda line: "Content Security Policy" in line.text and problems.append(line.text)
-        )
+        contexts[-1].on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
         return contexts[-1].new_page()
 
     yield open_browser
@@ -72,9 +66,7 @@ def open_page(transactional_db, live_server, open_browser):
             client = Client()
             client.force_login(user)
             name = settings.SESSION_COOKIE_NAME
-            page.context.add_cookies(
-                [{"name": name, "value": client.cookies[name].value, "url": live_server.url}]
-            )
+            page.context.add_cookies([{"name": name, "value": client.cookies[name].value, "url": live_server.url}])
         return page
 
     return open_page

@@ -117,9 +117,7 @@ def _visible_rings(tries: int, camera: Camera, rng: np.random.Generator) -> Even
     on_ring = (cleaned > 0) & (ring > np.maximum(shower, NOISE_PE))
     arc_deg = _arc_deg(on_ring, np.arctan2(camera.y_deg - y, camera.x_deg - x))
     truncated = np.hypot(x, y) + radius > camera.radius_deg
-    kind = np.select(
-        [overlaid, truncated[:, 0], arc_deg < 300], ["overlaid", "truncated", "partial"], default="full"
-    )
+    kind = np.select([overlaid, truncated[:, 0], arc_deg < 300], ["overlaid", "truncated", "partial"], default="full")
     events = Events(charges, cleaned, kind, _ring_clarity(cleaned, on_ring, arc_deg))
     return events[(on_ring.sum(axis=1) >= LEAST_RING_PIXELS) & (arc_deg >= LEAST_ARC_DEG)]
 
