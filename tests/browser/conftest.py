@@ -40,7 +40,7 @@ def size(request):
 
 @pytest.fixture
 def open_browser(chromium):
-    """Returns a function that opens a page in a browser profile of its own. Script errors and CSP reports fail the test."""
+    """Returns a function that opens a page in a fresh profile. Script errors and CSP reports fail the test."""
     contexts, problems = [], []
 
     def open_browser(base_url, size="desktop", **options):
