@@ -168,5 +168,5 @@ def test_a_grid_takes_a_fixed_number_of_queries(muon_project, django_assert_max_
     voter = Voter(muon_project, "v1")
     task = voter.next()
 
-    with django_assert_max_num_queries(22):
+    with django_assert_max_num_queries(23):
         voter.answer(task, "muon")

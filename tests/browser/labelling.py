@@ -10,6 +10,7 @@ from people.models import User
 from tests.support import add_pictures
 
 MUON, OTHER = "muon", "non-muon"
+DOUBLE_TAP_MS = 500
 # A task other than `before` takes answers, or the page says why there is none.
 MOVED_ON = """before => {
     const { state, task } = document.getElementById("label").dataset;
@@ -24,6 +25,7 @@ class LabellingPage:
 
     def __init__(self, page):
         self.page = page
+        self._last_pressed = None
         self.touch = page.evaluate("navigator.maxTouchPoints > 0")
         self.cells = page.locator("#grid").get_by_role("checkbox")
         self.announcements = page.locator("#announcements")
@@ -59,6 +61,9 @@ class LabellingPage:
         return self.page.get_by_role("button", name=name, exact=True)
 
     def press(self, control):
+        if self.touch and str(control) == self._last_pressed:
+            self.page.wait_for_timeout(DOUBLE_TAP_MS)  # Else it may count as a double tap, which answers nothing.
+        self._last_pressed = str(control)
         control.tap() if self.touch else control.click()
 
     @contextmanager
