@@ -8,7 +8,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from files.errors import InputError
-from files.images import EXTENSIONS, check_file_size
+from files.image_formats import EXTENSIONS, check_file_size
 
 # What operating systems leave in folders, besides names that start with a dot.
 STRAY_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "ehthumbs.db", "@eadir"}

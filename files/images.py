@@ -8,12 +8,10 @@ from dataclasses import dataclass
 from PIL import ExifTags, Image, ImageFile, ImageOps, TiffImagePlugin
 
 from files.errors import InputError
-from files.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, MAX_IMAGE_SIDE_PX
+from files.image_formats import FORMATS, check_file_size
+from files.limits import MAX_IMAGE_PIXELS, MAX_IMAGE_SIDE_PX
 from files.png import read_plain_png
 
-# Pillow's name for each format that is accepted, and the extension under which it is stored.
-FORMATS = {"PNG": ".png", "JPEG": ".jpg", "TIFF": ".tif", "WEBP": ".webp", "BMP": ".bmp", "GIF": ".gif"}
-EXTENSIONS = {*FORMATS.values(), ".jpeg", ".tiff"}
 # Dark and light drawings both stay visible on grey.
 BACKDROP = (128, 128, 128)
 LOSSLESS_UP_TO_PIXELS = 128 * 128
@@ -32,11 +30,6 @@ class Decoded:
     picture: Image.Image  # Upright, 8-bit RGB, without metadata.
     extension: str
     bare_png: bytes = b""  # A small PNG of exactly this picture, where the file gave one for free.
-
-
-def check_file_size(size: int) -> None:
-    if size > MAX_IMAGE_BYTES:
-        raise InputError(f"is larger than {MAX_IMAGE_BYTES >> 20} MB. Save it smaller.")
 
 
 def decode(data: bytes, *, enough_px: int = 0) -> Decoded:

@@ -19,7 +19,7 @@ from typing import IO, Any, Protocol
 from files import limits, zips
 from files.errors import InputError
 from files.folders import as_name, as_text, is_stray, list_members
-from files.images import check_file_size
+from files.image_formats import check_file_size
 
 COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -106,7 +106,7 @@ class _Budget:
     def __init__(self, name: str, size: int, progress: Callable[[int], None]) -> None:
         self.name, self._progress = name, progress
         self._members = 0
-        self._bytes_left = limits.ARCHIVE_ALLOWANCE_BYTES + limits.MAX_ARCHIVE_EXPANSION * size
+        self._bytes_left = limits.most_unpacked(size)
 
     def spend(self, size: int, *, members: int = 0) -> None:
         self._members += members

@@ -14,7 +14,7 @@ from typing import IO
 from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZIP_STORED
 
 from files.errors import InputError
-from files.images import check_file_size
+from files.image_formats import check_file_size
 
 END = struct.Struct("<4sH4xH4xI2x")  # Mark, disk, count, where the directory starts.
 END_64 = struct.Struct("<4s28xQ8xQ")  # Mark, count, where the directory starts.
