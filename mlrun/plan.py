@@ -18,6 +18,7 @@ PARTS = ("training", "validation", "held_out")
 BY_FOLDER = "folder"
 # Of the images outside a test fold, these shares are for training and for choosing the checkpoint.
 FOLD_SHARES = (0.85, 0.15)
+FEWER_GROUPS = "Take the select and test sets from fewer groups, or leave grouping off."
 
 
 class Item(NamedTuple):
@@ -45,6 +46,10 @@ class Plan:
 
 def labels_of(items: list[Item]) -> np.ndarray:
     return np.array([item.label for item in items], np.int64)
+
+
+def groups_of(items: Sequence[Item]) -> set[str]:
+    return {item.group for item in items if item.group is not None}
 
 
 def covering(classes: Sequence[Sequence[int]], members: Sequence[int]) -> int | None:
@@ -87,18 +92,21 @@ def read_reserved(run: Run) -> tuple[list[Item], list[Item]]:
 
 def read_pool(run: Run, *, reserved: Sequence[Item] = ()) -> tuple[list[Item], dict[str, int]]:
     """Give the images of the run's label set that it may use, and the counts of those that it leaves out."""
-    items = read_items(run, run.label_set, run.group_by)
-    reserved_ids = {item.image_id for item in reserved}
+    items = read_items(run, run.label_set)
+    reserved_ids, reserved_groups = {item.image_id for item in reserved}, groups_of(reserved)
     reserved_hashes = {item.pixel_hash for item in reserved}
     in_both = sum(item.image_id in reserved_ids for item in items)
-    free = [item for item in items if item.pixel_hash not in reserved_hashes]
-    _check_class_sizes(run, free, left_out=len(items) - len(free))
+    others = [item for item in items if item.pixel_hash not in reserved_hashes]
+    free = [item for item in others if item.group not in reserved_groups]
+    same_group = len(others) - len(free)
+    _check_class_sizes(run, free, reserved=len(items) - len(others), same_group=same_group)
     drawn = free
     if run.per_class:
         drawn = [free[row] for row in splits.limit_per_class(labels_of(free), run.per_class, seed=run.seed)]
     return drawn, {
         "select_or_test": in_both,
-        "copies": len(items) - len(free) - in_both,
+        "copies": len(items) - len(others) - in_both,
+        "same_group": same_group,
         "over_per_class": len(free) - len(drawn),
     }
 
@@ -151,18 +159,18 @@ def fold_seed(run: Run, number: int) -> int:
     return int(np.random.SeedSequence([run.seed, number]).generate_state(1)[0])
 
 
-def read_items(run: Run, label_set: LabelSet | None, group_by: str = "") -> list[Item]:
+def read_items(run: Run, label_set: LabelSet | None) -> list[Item]:
     if label_set is None:
         return []
     positions = _positions(run, label_set)
     columns = [f"image__{column}" for column in ("name", "file", "pixel_hash", "width", "height")]
-    if group_by not in ("", BY_FOLDER):
+    if run.group_by not in ("", BY_FOLDER):
         columns.append("image__metadata")
     items = []
     for image_id, label, weight, name, file, pixel_hash, width, height, *metadata in stream_rows(
         label_set.labels.all(), "image_id", "label", "weight", *columns
     ):
-        group = group_of(name, metadata[0] if metadata else {}, group_by)
+        group = group_of(name, metadata[0] if metadata else {}, run.group_by)
         items.append(Item(image_id, name, file, pixel_hash, max(width, height), group, positions[label], weight, label))
     if blank := [item.name for item in items if not item.file]:
         raise InputError(
@@ -204,15 +212,21 @@ def _check_select(run: Run, select: list[Item], test: list[Item]) -> None:
         )
 
 
-def _check_class_sizes(run: Run, items: list[Item], *, left_out: int) -> None:
+def _check_class_sizes(run: Run, items: list[Item], *, reserved: int, same_group: int) -> None:
     sizes = Counter(label for label, _ in {(item.label, item.pixel_hash) for item in items})
     for label, name in enumerate(run.classes):
         if sizes[label] >= len(PARTS):
             continue
         amount = f"too few different images ({sizes[label]})" if sizes[label] else "no images"
         cause, advice = "", "Gather more votes, loosen the cut-offs, or make a label set without that class."
-        if left_out:
-            cause = f" once the {left_out:,} that are in the select or test set are left out"
+        if same_group:
+            cause = (
+                f" once the images of the select and test sets, and the {same_group:,} that share a {run.group_by} "
+                "with them, are left out"
+            )
+            advice = FEWER_GROUPS
+        elif reserved:
+            cause = f" once the {reserved:,} that are in the select or test set are left out"
             advice = "Train on a label set that has other images than those."
         raise InputError(
             f"The label set {run.label_set.name!r} has {amount} of the class {name}{cause}. "
@@ -237,8 +251,15 @@ def bundles_of(items: Sequence[Item], group_by: str) -> np.ndarray:
     return splits.bundle([item.pixel_hash for item in items], groups)
 
 
+def describe_groups(run: Run, items: Sequence[Item]) -> dict[str, Any]:
+    return {
+        "group_by": run.group_by or None,
+        "groups": len(groups_of(items)),
+        "without_group": sum(item.group is None for item in items) if run.group_by else 0,
+    }
+
+
 def _divide(run: Run, items: list[Item]) -> tuple[list[list[Item]], dict[str, Any]]:
-    groups, hashes = [item.group for item in items], [item.pixel_hash for item in items]
     labels = labels_of(items)
     parts = splits.split(labels, bundles_of(items, run.group_by), seed=run.seed)
     counts = np.zeros((len(PARTS), len(run.classes)), int)
@@ -254,9 +275,7 @@ def _divide(run: Run, items: list[Item]) -> tuple[list[list[Item]], dict[str, An
         **{
             part: dict(zip(run.classes, sizes, strict=True)) for part, sizes in zip(PARTS, counts.tolist(), strict=True)
         },
-        "copies": len(hashes) - len(set(hashes)),
-        "group_by": run.group_by or None,
-        "groups": len(set(groups) - {None}),
-        "without_group": groups.count(None) if run.group_by else 0,
+        "copies": len(items) - len({item.pixel_hash for item in items}),
+        **describe_groups(run, items),
     }
     return [[items[row] for row in np.flatnonzero(parts == part)] for part in range(len(PARTS))], description

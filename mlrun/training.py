@@ -21,7 +21,7 @@ from mlrun.core.recipe import Classifier, Epoch, Examples, Fitted, Progress, Rec
 from mlrun.fairness import corrections
 from mlrun.models import Run, Scoring
 from mlrun.pixels import Decoded, Intake, predict_items
-from mlrun.plan import Item, Plan, labels_of, make_plan
+from mlrun.plan import Item, Plan, describe_groups, groups_of, labels_of, make_plan
 from mlrun.recipes import import_libraries, load_recipe
 
 MISTAKES_KEPT = 24
@@ -182,6 +182,10 @@ def _score(
     if run.test_set:
         figures["test"], probabilities = evaluate(Scoring.Part.TEST, run.test_set, "test set")
         mistakes["test"] = worst_mistakes(run, plan.test, probabilities)
+        if run.group_by:
+            # Training saw none of its groups, but the select set may have, and an image may lack one.
+            shared = groups_of(plan.test) & groups_of(plan.select)
+            figures["test"]["grouping"] = {**describe_groups(run, plan.test), "also_in_select": len(shared)}
         if run.positive and len(set(labels_of(plan.test))) == 2:
             figures["test"] |= metrics.purity(labels_of(plan.test), probabilities, boundary)
     return {**figures, "pure_boundary": boundary}, mistakes, scorings

@@ -13,7 +13,7 @@ from mlrun.core.folds import combine_curves, summarise
 from mlrun.core.recipe import Classifier
 from mlrun.models import Run, Scoring
 from mlrun.pixels import decoded_for
-from mlrun.plan import Item, check_rounds, fold_seed, labels_of, make_fold, read_pool
+from mlrun.plan import Item, check_rounds, describe_groups, fold_seed, labels_of, make_fold, read_pool
 from mlrun.recipes import load_recipe
 from mlrun.training import about, fit, image_size_for, library_versions, settings_of, worst_mistakes
 
@@ -113,8 +113,7 @@ def _summary(run: Run, items: list[Item], scorings: list[Scoring]) -> dict[str, 
             "folds": run.folds,
             "repeats": run.repeats,
             "stratified": run.stratified,
-            "group_by": run.group_by or None,
-            "groups": len({item.group for item in items} - {None}),
+            **describe_groups(run, items),
         },
         "recipe": run.recipe,
         "options": run.options,

@@ -13,7 +13,7 @@ def add_model_arguments(parser: CommandParser) -> None:
     add = parser.add_argument
     add("--recipe", metavar="R", help=f"one of: {', '.join(recipe_names())} (default: {DEFAULT_RECIPE})")
     add("--positive", metavar="P", help="a class or group to set against all the rest")
-    add("--group-by", metavar="folder|KEY", help="keep images of one folder or metadata value in one part")
+    add("--group-by", metavar="folder|KEY", help="score only on folders or metadata values that training never saw")
     add("--image-size", type=int, metavar="N", help="the input's side in pixels (default: from the images)")
     add("--epochs", type=int, metavar="N", help="default: the recipe's choice")
     add("--seed", type=int, metavar="N", help="default: 0")

@@ -9,7 +9,7 @@ from jobs.running import Claim
 from mlrun.core.recipe import Epoch, Fitted
 from mlrun.models import Run
 from mlrun.pixels import Decoded, predict_items
-from mlrun.plan import PARTS, Plan, labels_of, make_plan, read_pool, read_reserved
+from mlrun.plan import PARTS, Plan, describe_groups, labels_of, make_plan, read_pool, read_reserved
 from mlrun.predicting import load_model
 from mlrun.recipes import load_recipe
 from mlrun.sweep.models import Sweep, Trial
@@ -47,13 +47,10 @@ def _plan(run: Run, trial: Trial) -> Plan:
     pool, left_out = read_pool(unlimited, reserved=select + test)
     parts = parts_of(trial.drawn)
     drawn = set(trial.drawn["image_id"].ravel().tolist())
-    groups = [item.group for item in pool if item.image_id in drawn]
     split = {
         **{name: dict.fromkeys(run.classes, part.shape[1]) for name, part in zip(PARTS, parts, strict=True)},
         "copies": 0,
-        "group_by": run.group_by or None,
-        "groups": len(set(groups) - {None}),
-        "without_group": groups.count(None) if run.group_by else 0,
+        **describe_groups(run, [item for item in pool if item.image_id in drawn]),
     }
     training, validation, held_out = map(items_of, parts)
     left_out["over_per_class"] = len(pool) - len(drawn)

@@ -16,16 +16,16 @@ from jobs.models import Job, Queue
 from jobs.services import create_job
 from mlrun.core import draws, halving
 from mlrun.models import Run
-from mlrun.plan import make_plan, read_reserved
+from mlrun.plan import FEWER_GROUPS, labels_of, make_plan, read_pool, read_reserved
 from mlrun.recipes import load_recipe
-from mlrun.services import check_limits, forecast_of, new_run, start_run, start_training
+from mlrun.services import check_limits, forecast_of, new_run, start_run
 from mlrun.sweep.keeping import train_on_fractions
 from mlrun.sweep.models import Sweep, SweepTallies, Trial
 from mlrun.sweep.report import finished_report
 from mlrun.sweep.steps import advance
 from mlrun.sweep.tallies import as_drawn, label_set_at, make_pool, take_snapshot
 from mlrun.sweep.trials import items_of, parts_of
-from mlrun.training import image_size_for
+from mlrun.training import image_size_for, train
 
 SWEEP_LIMITS = {
     "size": ("The size of a training set", 2 * draws.LEAST_PER_CLASS, 1_000_000),
@@ -96,11 +96,12 @@ def start_sweep(
 
 def _per_class(run: Run, pool: draws.Pool, size: int | None) -> int:
     most = max(min(pool.available(pair)) for pair in pool.pairs)
-    apart = "outside the select and test sets" + (f", split by {run.group_by}" if run.group_by else "")
+    apart = "outside the select and test sets" + (f" and their groups, split by {run.group_by}" if run.group_by else "")
     if most < draws.LEAST_PER_CLASS:
+        advice = f"{FEWER_GROUPS} Or gather more votes." if run.group_by else "Gather more votes, or draw smaller sets."
         raise InputError(
             f"No pair of cut-offs gives {draws.LEAST_PER_CLASS} different images each of "
-            f"{' and '.join(run.classes)} {apart}. Gather more votes, or draw smaller sets."
+            f"{' and '.join(run.classes)} {apart}. {advice}"
         )
     if size and size // 2 > most:
         raise InputError(
@@ -175,15 +176,20 @@ def start_final_training(
     if choice == FRACTIONS and not load_recipe(run.recipe).learns_shares:
         raise InputError(f"The recipe {run.recipe} cannot learn vote fractions. Choose another, or a pair of cut-offs.")
     label_set = label_set_at(sweep, *_pair_of(sweep, choice))
-    settings["per_class"] = per_class or max(min(label_set.counts), draws.LEAST_PER_CLASS)
-    if choice != FRACTIONS:
-        return start_training(
-            label_set, select=sweep.select_set, test=sweep.test_set, background=background, **settings
-        )
     run = new_run(label_set, **settings)
     run.select_set, run.test_set = sweep.select_set, sweep.test_set
+    run.per_class = per_class or _smaller_class(run)
     run.forecast = forecast_of(run, make_plan(run).training)
-    return start_run(run, train_on_fractions, f"Train on the vote fractions of {label_set.name}", background)
+    if choice == FRACTIONS:
+        return start_run(run, train_on_fractions, f"Train on the vote fractions of {label_set.name}", background)
+    return start_run(run, train, f"Train on {label_set.name}", background)
+
+
+def _smaller_class(run: Run) -> int:
+    """Count only the images that the select and test sets leave, or the classes would be uneven."""
+    select, test = read_reserved(run)
+    pool, _ = read_pool(run, reserved=select + test)
+    return max(int(np.bincount(labels_of(pool)).min()), draws.LEAST_PER_CLASS)
 
 
 def winning_choice(sweep: Sweep) -> str:

@@ -17,7 +17,7 @@ from jobs.rows import stream_rows
 from mlrun.core import draws
 from mlrun.models import Run
 from mlrun.pixels import readable
-from mlrun.plan import BY_FOLDER, Item, group_of
+from mlrun.plan import BY_FOLDER, FEWER_GROUPS, Item, group_of, groups_of
 from mlrun.recipes import load_recipe
 from mlrun.sweep.models import DRAWN, TALLY, Sweep, SweepTallies
 
@@ -59,7 +59,16 @@ def _picture(pixel_hash: str) -> int:
 
 def make_pool(run: Run, snapshot: Snapshot, reserved: list[Item]) -> tuple[draws.Pool, np.ndarray, dict[str, int]]:
     """Give the pool, its rows of the snapshot, and how many images were left out of it."""
-    free = np.flatnonzero(~np.isin(snapshot.pictures, np.array([_picture(item.pixel_hash) for item in reserved], "u8")))
+    others = ~np.isin(snapshot.pictures, np.array([_picture(item.pixel_hash) for item in reserved], "u8"))
+    same_group = np.zeros_like(others)
+    if reserved_groups := groups_of(reserved):
+        same_group = others & np.array([group in reserved_groups for group in snapshot.groups])
+    free = np.flatnonzero(others & ~same_group)
+    if not len(free) and same_group.any():
+        raise InputError(
+            f"Every image that has enough votes is in the select or test set or shares a {run.group_by} with them, "
+            f"so none is left to train on. {FEWER_GROUPS}"
+        )
     if not len(free):
         raise InputError(
             "Every image that has enough votes is in the select or test set, so none is left to train on. "
@@ -77,7 +86,9 @@ def make_pool(run: Run, snapshot: Snapshot, reserved: list[Item]) -> tuple[draws
             )
         groups = splits.bundle([snapshot.groups[row] for row in chosen])
     in_sets = int(np.isin(snapshot.rows["image_id"], [item.image_id for item in reserved]).sum())
-    left_out = {"select_or_test": in_sets, "copies": len(snapshot.rows) - len(chosen) - in_sets}
+    in_groups = int(same_group.sum())
+    copies = len(snapshot.rows) - len(chosen) - in_sets - in_groups
+    left_out = {"select_or_test": in_sets, "copies": copies, "same_group": in_groups}
     rows = snapshot.rows[chosen]
     return draws.Pool(_counts(rows), groups, seed=run.seed), rows, left_out
 

@@ -108,7 +108,10 @@ class ModelSettingsForm(RecipeForm):
     )
     group_by = forms.CharField(
         label=gettext_lazy("Keep groups together"),
-        help_text=gettext_lazy("Type “folder”, or a metadata key such as “device”, to score only on unseen groups."),
+        help_text=gettext_lazy(
+            "Type “folder”, or a metadata key such as “device”, to score only on unseen groups. "
+            "The groups of a select or test set are then left out of training."
+        ),
         required=False,
     )
     image_size = image_size_field()

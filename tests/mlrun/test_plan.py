@@ -69,7 +69,25 @@ def test_select_and_test_images_and_their_copies_never_enter_training(credo_proj
     plan = make_plan(run)
 
     assert used(plan) == {image.name for image in hits.keys() - select.keys() - test.keys()}
-    assert plan.left_out == {"select_or_test": 8, "copies": 1, "over_per_class": 0}
+    assert plan.left_out == {"select_or_test": 8, "copies": 1, "same_group": 0, "over_per_class": 0}
+
+
+@pytest.mark.parametrize("key", ["folder", "device"])
+def test_the_groups_of_the_select_and_test_sets_never_enter_training(credo_project, crowd, hits, key):
+    for image in hits:
+        Image.objects.filter(pk=image.pk).update(metadata={"device": int(image.name[6])})
+    select, test = (freeze(credo_project, name, part_of(hits, start, 16)) for start, name in enumerate(["a", "b"]))
+
+    plan = make_plan(start_training(crowd, select=select, test=test, group_by=key))
+
+    assert used(plan) == {image.name for image in hits if not image.name.startswith(("phone-0", "phone-1"))}
+    assert plan.left_out == {"select_or_test": 6, "copies": 0, "same_group": 4, "over_per_class": 0}
+
+
+def test_a_test_set_from_every_group_is_refused(credo_project, crowd, hits):
+    test = freeze(credo_project, "test", part_of(hits, 0, 5))
+
+    assert_refused("and the 32 that share a folder with them.*from fewer groups", crowd, test=test, group_by="folder")
 
 
 def test_per_class_limits_each_class(crowd):

@@ -7,14 +7,16 @@ from django.core.management import CommandError, call_command
 
 from aggregate.editing import edit_project
 from annotate.deleting import start_deletion
-from annotate.models import Project
+from annotate.models import Image, Project
 from jobs.models import Job
 from jobs.running import run, run_step
 from jobs.services import cancel_job, claim_job, retry_job, sign_off
 from mlrun.models import Run
+from mlrun.plan import PARTS
 from mlrun.sweep.models import Sweep, Trial
 from mlrun.sweep.report import current_report
 from mlrun.sweep.services import start_sweep
+from people.models import User
 from tests.mlrun.shapes import freeze
 from tests.mlrun.sweeping import FITS, RINGS, add_trusted, fill, picture, register_brightness, set_tallies
 from tests.support import add_pictures, crowdcut
@@ -44,6 +46,11 @@ def work(steps=1000):
             run_step(claim_job(job.pk))
         else:
             return
+
+
+def move_to_folder(project, label_set, folder):
+    for image in project.images.filter(labels__label_set__name=label_set):
+        Image.objects.filter(pk=image.pk).update(name=f"{folder}/{image.pk}-moved.png")
 
 
 def by_pair(result):
@@ -118,7 +125,7 @@ def test_select_and_test_images_and_their_copies_are_never_drawn(muon_project, v
 
     drawn = {pk for trial in sweep.trials.all() for pk in trial.drawn["image_id"].ravel().tolist()}
     assert drawn <= {image.pk for image in voted}
-    assert sweep.left_out == {"select_or_test": 40, "copies": 1}
+    assert sweep.left_out == {"select_or_test": 40, "copies": 1, "same_group": 0}
 
 
 def test_votes_that_arrive_after_the_start_change_nothing(muon_project, voted):
@@ -155,6 +162,7 @@ def test_a_sweep_goes_on_after_a_lost_worker_or_a_cancel_without_training_again(
 def test_any_class_can_be_set_against_the_rest_with_groups_kept_together(credo_project):
     images = fill(credo_project, dict.fromkeys(range(6), 30), positive="spot", rest="artefact")
     set_tallies(credo_project, {images[0]: "1,1,1", images[1]: "0,2,0,0,5"})
+    move_to_folder(credo_project, "select", "trusted")
     options = ("--select", "select", "--recipe", "brightness", "--group-by", "folder", "--min-votes", 3)
 
     result = crowdcut("sweep", "hits", "--positive", "signal", *options)
@@ -165,6 +173,31 @@ def test_any_class_can_be_set_against_the_rest_with_groups_kept_together(credo_p
     assert (len(result["pairs"]), result["positive"]) == (15, "signal")
     assert Run.objects.get(pk=result["run"]).classes == ["signal", "artefact"]
     assert not training & others
+
+
+def test_a_sweep_and_its_final_model_leave_out_the_groups_of_the_select_and_test_sets(muon_project, voted, client):
+    move_to_folder(muon_project, "select", "f0")
+    move_to_folder(muon_project, "test", "f0")
+    muon_project.images.filter(pk=muon_project.images.latest("pk").pk).update(name="loose.png")
+    same_group = {image.pk for image in voted if image.name.startswith("f0/")}
+    output = io.StringIO()
+
+    call_command(*map(str, COMMAND), "--group-by", "folder", stdout=output)
+    sweep = Sweep.objects.get()
+    final = crowdcut("train_final", sweep.pk, "--choice", "30,10")
+
+    assert same_group.isdisjoint(pk for trial in sweep.trials.all() for pk in trial.drawn["image_id"].ravel().tolist())
+    assert sweep.left_out["same_group"] == len(same_group) == 8
+    assert final["left_out"]["same_group"] == 7
+    assert [sum(final["split"][part][name] for part in PARTS) for name in final["classes"]] == [40, 40]
+    assert final["test"]["grouping"] == {"group_by": "folder", "groups": 1, "without_group": 1, "also_in_select": 1}
+    for words in ("8 from the same groups", "Groups that the select set has too: 1", "Images without a group: 1"):
+        assert words in output.getvalue()
+    client.force_login(User.objects.create(username="scientist", is_staff=True))
+    for shown, words in [(sweep, "8 other images"), (Run.objects.get(pk=final["run"]), "with them: 7")]:
+        page = client.get(shown.get_absolute_url()).text
+        assert words in page
+        assert "Groups that the select set has too: 1" in page
 
 
 def test_the_command_prints_the_map_and_says_what_it_is(voted):
@@ -187,6 +220,7 @@ def test_what_cannot_work_is_refused_and_leaves_nothing(muon_project, voted):
         (("--select", "muons"), "needs images of both"),
         (("--min-votes", 11), "No image with pixels has enough votes"),
         (("--group-by", "device"), "no groups to keep together"),
+        (("--group-by", "folder"), "or shares a folder with them, so none is left to train on.*from fewer groups"),
     ]:
         with pytest.raises(CommandError, match=cause):
             crowdcut(*COMMAND, *options)

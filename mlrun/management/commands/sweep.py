@@ -7,7 +7,7 @@ from aggregate.label_sets import find_label_set
 from annotate.projects import find_project
 from jobs import command
 from mlrun.management.options import add_model_arguments, model_settings
-from mlrun.management.wording import describe_score
+from mlrun.management.wording import describe_left_out, describe_score
 from mlrun.sweep.models import Sweep
 from mlrun.sweep.services import start_sweep
 
@@ -46,8 +46,7 @@ class Command(command.JobCommand):
 def _lines(result: command.Result) -> Iterator[str]:
     select, figure = result["select"], "accuracy" if result["by"] == Sweep.By.ACCURACY else "pure_recall"
     yield "Sweep {sweep}: {recipe} for {positive}, {size:,} images per pair, seed {seed}.".format(**result)
-    if any(result["left_out"].values()):
-        yield "Left out: {select_or_test:,} in the select or test set, {copies:,} copies.".format(**result["left_out"])
+    yield from describe_left_out(result["left_out"])
     yield (
         f"{(select['measure'] if figure == 'accuracy' else 'pure recall').capitalize()} in % on the "
         f"{select['images']:,} {'simulated ' if select['simulated'] else ''}images of {select['label_set']} "

@@ -8,7 +8,7 @@ from annotate.projects import find_project
 from jobs import command
 from mlrun.core.boundaries import spell_probability
 from mlrun.management.options import add_model_arguments, model_settings
-from mlrun.management.wording import describe_run, describe_score
+from mlrun.management.wording import describe_left_out, describe_run, describe_score
 from mlrun.plan import PARTS
 from mlrun.services import start_training
 
@@ -44,14 +44,10 @@ class Command(command.JobCommand):
 
 def _lines(result: command.Result) -> Iterator[str]:
     yield describe_run(result)
-    split, left_out = result["split"], result["left_out"]
+    split = result["split"]
     sizes = ", ".join(f"{sum(split[part].values()):,} {part.replace('_', '-')}" for part in PARTS)
     yield f"Images: {sizes}" + (f", split by {split['group_by']}." if split["group_by"] else ".")
-    if any(left_out.values()):
-        yield (
-            "Left out: {select_or_test:,} in the select or test set, {copies:,} copies of those, "
-            "{over_per_class:,} over the limit per class."
-        ).format(**left_out)
+    yield from describe_left_out(result["left_out"])
     yield from describe_score("Held-out part", result)
     if "select" in result:
         yield from describe_score(f"Select set {result['select']['label_set']} (used for choosing)", result["select"])
