@@ -147,12 +147,17 @@ def require_settled_votes(project: Project) -> None:
         )
 
 
+def require_fair_labels(rule: Rule) -> None:
+    """What a rule must pass before its labels are frozen or exported."""
+    require_settled_votes(rule.project)
+    if rule.origin.get("caution") and rule.min_votes is None:
+        _refuse_many_misses(rule)
+
+
 def freeze(rule: Rule, name: str) -> LabelSet:
     project = rule.project
     check_name(project, name)
-    require_settled_votes(project)
-    if rule.origin.get("caution") and rule.min_votes is None:
-        _refuse_many_misses(rule)
+    require_fair_labels(rule)
     considered, voted = ready_images(project, rule.min_votes).count(), ready_images(project, 1).count()
     if not considered:
         raise InputError(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from aggregate.cutoffs import Rule
+from aggregate.cutoffs import Rule, require_fair_labels
 from aggregate.models import LabelSet
 from annotate.exports import between_imports
 from files.output import Rows, batched
@@ -35,6 +35,7 @@ def label_rows(label_set: LabelSet) -> Rows:
 
 def rule_rows(rule: Rule) -> Rows:
     """The labels that the rule gives now."""
+    require_fair_labels(rule)
     names = [category.name for category in rule.minimums]
     rows = ((image, names[label], share) for image, label, share in rule.label_images("name"))
     return Rows(COLUMNS, between_imports(rule.project, rows))

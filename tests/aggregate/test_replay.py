@@ -140,8 +140,11 @@ def test_three_noes_are_not_zero_percent_on_the_page_in_the_command_or_in_the_ap
         crowdcut("make_labels", "faint", "paper", "--cutoffs", "20,0")
     made = crowdcut("make_labels", "faint", "paper", "--cutoffs", "20,0", "--min-votes", 1)
     preview = Preview(cutoff_rule(faint_rings, 20, 0))
-    served = api_client("admin", staff=True).get("/api/v1/projects/faint/labels.csv?x=20&y=0")
+    staff, address = api_client("admin", staff=True), "/api/v1/projects/faint/labels.csv?x=20&y=0"
+    refused, served = staff.get(address), staff.get(f"{address}&min_votes=1")
 
+    assert refused.status_code == 409
+    assert "retired too early" in refused.text
     assert (made["counts"]["none"], preview.count(1)) == (0, 0)
     assert made["counts"]["ring"] == preview.count(0) == len(b"".join(served.streaming_content).splitlines()) - 1
     assert faint_rings.label_sets.get().origin["completed_to"] == 10
