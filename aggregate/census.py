@@ -13,6 +13,7 @@ from django.db.models import Count, QuerySet
 from aggregate.core.completion import complete, fit_completion
 from annotate.core.tallies import decode_tallies, encode
 from annotate.models import Image, Project, ProjectQueue
+from annotate.models.images import ImageQuerySet
 from files.errors import InputError
 
 KEPT_S, KEPT_WITHIN = 60, 0.001
@@ -38,11 +39,15 @@ class Census:
 
 
 def ready_images(project: Project, min_votes: int | None) -> QuerySet[Image]:
+    return ready_among(project.images.all(), min_votes)
+
+
+def ready_among(images: ImageQuerySet, min_votes: int | None) -> QuerySet[Image]:
     """The retired images, or those with `min_votes`."""
     if min_votes is None:
-        return project.images.unarchived().filter(retired=True)
+        return images.unarchived().filter(retired=True)
     _check_min_votes(min_votes)
-    return project.images.unarchived().filter(counted__gte=min_votes)
+    return images.unarchived().filter(counted__gte=min_votes)
 
 
 def _ready_parts(project: Project, min_votes: int | None) -> list[QuerySet[Image]]:

@@ -33,13 +33,17 @@ class ProjectVotes:
 
 
 class Joined(Aggregate):
-    """A column of integers as one text. Parsing that is several times as fast as fetching a tuple per row."""
+    """A column as one text. Parsing that is several times as fast as fetching a tuple per row."""
 
-    template = "group_concat(%(expressions)s)"
+    template = "group_concat(%(expressions)s, '%(separator)s')"
     output_field = TextField()
 
+    def __init__(self, column: Any, separator: str = ",") -> None:
+        super().__init__(column, separator=separator)
+
     def as_postgresql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        return self.as_sql(compiler, connection, template="string_agg((%(expressions)s)::text, ',')", **extra)
+        template = "string_agg((%(expressions)s)::text, '%(separator)s')"
+        return self.as_sql(compiler, connection, template=template, **extra)
 
 
 def is_small(project: Project) -> bool:

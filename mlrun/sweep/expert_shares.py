@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from django.db.models import Count
 
-from aggregate.census import as_counts, ready_images
+from aggregate.census import as_counts, ready_among
 from aggregate.core.cutoffs import percent_bins
 from aggregate.models import LabelSet
+from aggregate.vote_arrays import Joined
 from annotate.classes import positive_and_rest
-from annotate.models import Project
+from annotate.models import Image, Project
 from files.errors import InputError
 from mlrun.core.metrics import wilson_interval
 from mlrun.plan import covering
@@ -46,25 +47,40 @@ def expert_shares(label_set: LabelSet, *, positive: str | None = None, min_votes
                 f"The class {name} of the label set {label_set.name!r} is neither {chosen.name} nor the rest. "
                 "Choose another label set, or another positive class."
             )
-    labelled = ready_images(project, min_votes).filter(labels__label_set=label_set, counted__gt=0)
-    rows = list(labelled.values_list("tally", "labels__label", "labels__weight").annotate(Count("pk")).order_by())
-    percents = percent_bins(as_counts(project, [tally for tally, *_ in rows]), chosen.members)
-    cells = np.array([(sides[label] == 0, weight or 1, images) for _, label, weight, images in rows], np.float64)
+    tallies, labels, weights = _read_labelled(label_set, min_votes)
+    percents = percent_bins(as_counts(project, tallies), chosen.members)
+    is_positive = np.array([side == 0 for side in sides])[labels]
+    bins = {percent: percents == percent for percent in np.flatnonzero(np.bincount(percents)).tolist()}
     return {
         "label_set": label_set.name,
         "positive": chosen.name,
         "simulated": label_set.simulated,
         "drawn_per_class": _is_drawn_per_class(label_set),
-        "points": [{"percent": each, **_share(*cells[percents == each].T)} for each in np.unique(percents).tolist()],
+        "points": [{"percent": percent, **_share(is_positive[rows], weights[rows])} for percent, rows in bins.items()],
     }
 
 
-def _share(is_positive: np.ndarray, weights: np.ndarray, images: np.ndarray) -> dict[str, Any]:
-    share = float(np.average(is_positive, weights=weights * images))
-    effective = float((weights @ images) ** 2 / (weights**2 @ images))
+def _read_labelled(label_set: LabelSet, min_votes: int | None) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """Give the tally, label and weight of each of the set's images that has enough votes."""
+    # Naming the project would make SQLite walk its index of tallies, and look up every image and label from there.
+    labelled = ready_among(Image.objects.filter(labels__label_set=label_set, counted__gt=0), min_votes)
+    by_weight = labelled.values_list("labels__weight").annotate(
+        tallies=Joined("tally", " "), positions=Joined("labels__label"), images=Count("*")
+    )
+    rows = list(by_weight.order_by("labels__weight"))
+    return (
+        " ".join(tallies for _, tallies, _, _ in rows).split(),
+        np.fromstring(",".join(labels for _, _, labels, _ in rows), np.int64, sep=","),
+        np.repeat([weight or 1.0 for weight, *_ in rows], [images for *_, images in rows]),
+    )
+
+
+def _share(is_positive: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
+    share = float(np.average(is_positive, weights=weights))
+    effective = float(weights.sum() ** 2 / (weights**2).sum())
     return {
-        "images": int(images.sum()),
-        "positives": int(is_positive @ images),
+        "images": len(weights),
+        "positives": int(is_positive.sum()),
         "share": share,
         "interval": list(wilson_interval(share * effective, effective)),
     }

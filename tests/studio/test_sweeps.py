@@ -1,4 +1,6 @@
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from aggregate.label_sets import LabelRow, save_label_set
 from annotate.classes import named_categories
@@ -6,6 +8,7 @@ from jobs.models import Job
 from jobs.running import run
 from jobs.services import claim_job
 from mlrun.models import Run
+from mlrun.sweep.expert_shares import expert_shares
 from mlrun.sweep.models import Sweep
 from tests.mlrun.shapes import freeze
 from tests.mlrun.sweeping import RINGS, fill, register_brightness
@@ -78,6 +81,19 @@ def test_the_experts_share_at_each_percentage_is_on_the_page_and_in_the_api(staf
     assert "75.0\N{NO-BREAK SPACE}%" in staff_client.get(PAGES).text
     assert "No image of this label set has enough votes" in staff_client.get(f"{PAGES}?experts=test").text
     assert staff_client.get(f"{API}cutoffs/expert-shares/?labels=crowd").status_code == 400
+
+
+def test_the_experts_shares_fetch_no_row_per_tally(muon_project, voted):
+    experts = freeze(muon_project, "experts", dict.fromkeys(voted, "muon"), source="expert")
+
+    with CaptureQueriesContext(connection) as queries:
+        points = expert_shares(experts)["points"]
+
+    assert {each["percent"] // 10: each["images"] for each in points} == RINGS
+    with connection.cursor() as cursor:
+        for query in queries:
+            cursor.execute(query["sql"])
+            assert len(cursor.fetchall()) == 1
 
 
 def test_the_experts_share_follows_sampling_weights(muon_project, voted):
