@@ -13,6 +13,7 @@ from mlrun.models import Run
 from mlrun.plan import PARTS, Item, choose_classes, make_fold, make_plan, read_pool
 from mlrun.predicting import predict_project, require_model
 from mlrun.recipes import DEFAULT_RECIPE, load_recipe, resolve_options
+from mlrun.sweep.models import Sweep
 from mlrun.training import image_size_for, settings_of, train
 from mlrun.validating import cross_validate
 
@@ -117,14 +118,17 @@ def forecast_of(run: Run, training: list[Item]) -> str:
 
 def start_run(run: Run, handler: Handler, title: str, background: bool) -> Run:
     with write_transaction():
-        run.job = create_job(
-            handler, {}, title=title, scope=run.project.scope, queue=Queue.TRAINING, background=background
-        )
-        run.save()
-        # Each row names the other, so the job learns its run's number last.
-        run.job.arguments = {"run_id": run.pk}
-        run.job.save(update_fields=["arguments"])
+        save_with_job(run, "run_id", handler, title, background)
     return run
+
+
+def save_with_job(work: Run | Sweep, argument: str, handler: Handler, title: str, background: bool) -> None:
+    """Call it in a transaction. Each row names the other, so the job gets its `argument`, the work's number, last."""
+    scope = work.project.scope
+    work.job = create_job(handler, {}, title=title, scope=scope, queue=Queue.TRAINING, background=background)
+    work.save()
+    work.job.arguments = {argument: work.pk}
+    work.job.save(update_fields=["arguments"])
 
 
 def check_limits(holder: object, limits: dict[str, tuple[str, int, int]]) -> None:

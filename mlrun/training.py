@@ -34,20 +34,25 @@ def train(claim: Claim, run_id: int) -> dict[str, Any]:
     if run.result:  # The last worker was lost between saving the model and ending the job.
         return run.result
     started = time.monotonic()
-    _save(claim, run, curves=[])
     claim.report("Preparing")
-    plan = make_plan(run)
-    recipe = load_recipe(run.recipe)
-    fitted = fit(
+    plan, recipe = make_plan(run), load_recipe(run.recipe)
+    fitted = fit_run(claim, run, plan, recipe)
+    return record(claim, run, plan, recipe, fitted, seconds=time.monotonic() - started)
+
+
+def fit_run(claim: Claim, run: Run, plan: Plan, recipe: Recipe, shares: np.ndarray | None = None) -> Fitted:
+    """Fit the run's model, and save its curves as they grow."""
+    _save(claim, run, curves=[])
+    return fit(
         claim,
         recipe,
         plan.training,
         plan.validation,
         settings_of(run),
         image_size=run.image_size,
+        shares=shares,
         after_epoch=lambda curves: _save(claim, run, curves=list(map(asdict, curves))),
     )
-    return record(claim, run, plan, recipe, fitted, seconds=time.monotonic() - started)
 
 
 def record(

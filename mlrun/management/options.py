@@ -20,6 +20,12 @@ def add_model_arguments(parser: CommandParser) -> None:
     add_recipe_arguments(parser)
 
 
+def add_run_arguments(parser: CommandParser) -> None:
+    """For `train` and `cross_validate`. A sweep has `--size` in place of the limit."""
+    parser.add_argument("--per-class", type=int, metavar="N", help="use at most N images of each class")
+    add_model_arguments(parser)
+
+
 def add_recipe_arguments(parser: CommandParser) -> None:
     for name, (option, recipes) in recipe_options().items():
         text = f"for {' and '.join(recipes)}: {option.help} (default: {option.default})"
@@ -35,3 +41,7 @@ def given_options(parsed: dict[str, Any]) -> dict[str, str]:
 def model_settings(parsed: dict[str, Any]) -> dict[str, Any]:
     """Turn the shared options into keyword arguments of the services."""
     return {**{key: parsed[key] for key in SHARED}, "options": given_options(parsed)}
+
+
+def run_settings(parsed: dict[str, Any]) -> dict[str, Any]:
+    return {**model_settings(parsed), "per_class": parsed["per_class"]}

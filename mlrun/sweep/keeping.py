@@ -2,7 +2,6 @@
 
 import time
 from copy import copy
-from dataclasses import asdict
 from typing import Any
 
 from jobs.running import Claim
@@ -15,7 +14,7 @@ from mlrun.recipes import load_recipe
 from mlrun.sweep.models import Sweep, Trial
 from mlrun.sweep.tallies import frozen_shares, label_set_at
 from mlrun.sweep.trials import adopt_boundary, both_shares, decoded_of, items_of, parts_of, run_for
-from mlrun.training import fit, record, settings_of
+from mlrun.training import fit_run, record
 
 
 def keep_as_run(claim: Claim, trial_id: int) -> dict[str, Any]:
@@ -66,21 +65,8 @@ def train_on_fractions(claim: Claim, run_id: int) -> dict[str, Any]:
     claim.report("Preparing")
     sweep = Sweep.objects.get(pk=run.label_set.origin["sweep"])
     plan, recipe, decoded = make_plan(run), load_recipe(run.recipe), Decoded()
-
-    def show(curves: list[Epoch]) -> None:
-        with claim.writing():
-            Run.objects.filter(pk=run.pk).update(curves=list(map(asdict, curves)))
-
-    fitted = fit(
-        claim,
-        recipe,
-        plan.training,
-        plan.validation,
-        settings_of(run),
-        image_size=run.image_size,
-        shares=both_shares(frozen_shares(sweep, plan.training + plan.validation)),
-        after_epoch=show,
-    )
+    shares = both_shares(frozen_shares(sweep, plan.training + plan.validation))
+    fitted = fit_run(claim, run, plan, recipe, shares)
     chances = predict_items(claim, fitted.classifier, plan.select, "Choosing the boundary", decoded)[:, 0]
     extra = {"sweep": sweep.pk, "vote_boundary": adopt_boundary(fitted.classifier, labels_of(plan.select), chances)}
     return record(claim, run, plan, recipe, fitted, seconds=time.monotonic() - started, decoded=decoded, **extra)

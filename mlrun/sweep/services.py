@@ -12,13 +12,12 @@ from annotate.classes import positive_and_rest
 from annotate.models import Project
 from files.errors import ConflictError, InputError
 from jobs.database import write_transaction
-from jobs.models import Job, Queue
-from jobs.services import create_job
+from jobs.models import Job
 from mlrun.core import draws, halving
 from mlrun.models import Run
 from mlrun.plan import FEWER_GROUPS, labels_of, make_plan, read_pool, read_reserved
 from mlrun.recipes import load_recipe
-from mlrun.services import check_limits, forecast_of, new_run, start_run
+from mlrun.services import check_limits, forecast_of, new_run, save_with_job, start_run
 from mlrun.sweep.keeping import train_on_fractions
 from mlrun.sweep.models import Sweep, SweepTallies, Trial
 from mlrun.sweep.report import finished_report
@@ -82,13 +81,7 @@ def start_sweep(
         sweep.forecast = f"{forecast} This sweep costs about {_cost(sweep, trials)} such trainings."
     voted = ready_images(project, 1).count()
     with write_transaction():
-        title = f"Sweep the cut-offs for {chosen.name}"
-        sweep.job = create_job(
-            advance, {}, title=title, scope=project.scope, queue=Queue.TRAINING, background=background
-        )
-        sweep.save()
-        sweep.job.arguments = {"sweep_id": sweep.pk}
-        sweep.job.save(update_fields=["arguments"])
+        save_with_job(sweep, "sweep_id", advance, f"Sweep the cut-offs for {chosen.name}", background)
         SweepTallies.objects.create(sweep=sweep, stored=snapshot.rows.tobytes(), voted=voted)
         Trial.objects.bulk_create(trials)
     return sweep

@@ -6,12 +6,13 @@ from django.core.management.base import CommandParser
 from aggregate.label_sets import find_label_set
 from annotate.projects import find_project
 from jobs import command
-from mlrun.management.options import add_model_arguments, model_settings
+from mlrun.management.base import TrainingCommand
+from mlrun.management.options import add_run_arguments, run_settings
 from mlrun.management.wording import describe_run, describe_score, with_deviation
 from mlrun.services import start_cross_validation
 
 
-class Command(command.JobCommand):
+class Command(TrainingCommand):
     help = "Score a recipe by repeated k-fold cross-validation on a label set."
 
     def arguments(self, parser: CommandParser) -> None:
@@ -22,19 +23,16 @@ class Command(command.JobCommand):
         add("--repeats", type=int, metavar="N", help="rounds, each with other folds (default: 5)")
         add("--unstratified", action="store_true", help="deal the folds without regard to class")
         add("--peek", action="store_true", help="also give what choosing the epoch on the test fold would score")
-        add("--per-class", type=int, metavar="N", help="use at most N images of each class")
-        add_model_arguments(parser)
+        add_run_arguments(parser)
 
     def perform(self, **options: Any) -> command.Result:
         run = start_cross_validation(
             find_label_set(find_project(options["slug"]), options["labels"]),
             stratified=not options["unstratified"],
-            **{key: options[key] for key in ("folds", "repeats", "peek", "per_class")},
-            **model_settings(options),
+            **{key: options[key] for key in ("folds", "repeats", "peek")},
+            **run_settings(options),
         )
-        if run.forecast:
-            self.warn(run.forecast)
-        return {"run": run.pk, **self.finish(run.job)}
+        return self.finish_training(run)
 
     def describe(self, result: command.Result) -> str:
         return "\n".join(_lines(result))

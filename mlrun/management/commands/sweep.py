@@ -6,13 +6,14 @@ from django.core.management.base import CommandParser
 from aggregate.label_sets import find_label_set
 from annotate.projects import find_project
 from jobs import command
+from mlrun.management.base import TrainingCommand
 from mlrun.management.options import add_model_arguments, model_settings
 from mlrun.management.wording import describe_left_out, describe_score
 from mlrun.sweep.models import Sweep
 from mlrun.sweep.services import start_sweep
 
 
-class Command(command.JobCommand):
+class Command(TrainingCommand):
     help = "Find the vote cut-offs (X, Y) that train the best model."
 
     def arguments(self, parser: CommandParser) -> None:
@@ -35,9 +36,7 @@ class Command(command.JobCommand):
             **{key: options[key] for key in ("size", "by", "exhaustive", "min_votes")},
             **model_settings(options),
         )
-        if sweep.forecast:
-            self.warn(sweep.forecast)
-        return {"sweep": sweep.pk, **self.finish(sweep.job)}
+        return self.finish_training(sweep)
 
     def describe(self, result: command.Result) -> str:
         return "\n".join(_lines(result))

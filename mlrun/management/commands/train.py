@@ -7,13 +7,14 @@ from aggregate.label_sets import find_label_set
 from annotate.projects import find_project
 from jobs import command
 from mlrun.core.boundaries import spell_probability
-from mlrun.management.options import add_model_arguments, model_settings
+from mlrun.management.base import TrainingCommand
+from mlrun.management.options import add_run_arguments, run_settings
 from mlrun.management.wording import describe_left_out, describe_run, describe_score
 from mlrun.plan import PARTS
 from mlrun.services import start_training
 
 
-class Command(command.JobCommand):
+class Command(TrainingCommand):
     help = "Train a classifier on a label set, and score it on images that it has not seen."
 
     def arguments(self, parser: CommandParser) -> None:
@@ -22,8 +23,7 @@ class Command(command.JobCommand):
         add("--labels", required=True, metavar="NAME", help="the label set to learn from")
         add("--select", metavar="NAME", help="a label set on which to choose the pure boundary")
         add("--test", metavar="NAME", help="a label set for the final score")
-        add("--per-class", type=int, metavar="N", help="use at most N images of each class")
-        add_model_arguments(parser)
+        add_run_arguments(parser)
 
     def perform(self, **options: Any) -> command.Result:
         project = find_project(options["slug"])
@@ -31,12 +31,9 @@ class Command(command.JobCommand):
             find_label_set(project, options["labels"]),
             select=find_label_set(project, options["select"]) if options["select"] else None,
             test=find_label_set(project, options["test"]) if options["test"] else None,
-            per_class=options["per_class"],
-            **model_settings(options),
+            **run_settings(options),
         )
-        if run.forecast:
-            self.warn(run.forecast)
-        return {"run": run.pk, **self.finish(run.job)}
+        return self.finish_training(run)
 
     def describe(self, result: command.Result) -> str:
         return "\n".join(_lines(result))

@@ -28,6 +28,4 @@ class Command(train.Command):
             options=given_options(options),
             **{key: options[key] for key in ("per_class", "recipe", "image_size", "epochs", "seed", "background")},
         )
-        if run.forecast:
-            self.warn(run.forecast)
-        return {"run": run.pk, **self.finish(run.job)}
+        return self.finish_training(run)
