@@ -4,10 +4,12 @@ import pytest
 from django.core.management import CommandError
 
 from aggregate.balance import balance_of
-from aggregate.exports import label_rows
+from aggregate.cutoffs import cutoff_rule
+from aggregate.exports import label_rows, rule_rows
 from annotate.projects import create_project
 from annotate.retirement import protected_cutoff
 from annotate.votes_needed import change_votes_needed
+from files.errors import ConflictError
 from tests.support import crowdcut, write
 
 
@@ -50,12 +52,14 @@ def test_agreement_is_that_of_the_votes_that_were_cast(adaptive):
     assert balance_of(project).alpha == 1
 
 
-def test_no_label_set_is_made_while_a_recount_waits(adaptive):
+def test_no_labels_are_frozen_or_exported_while_a_recount_waits(adaptive):
     project = adaptive([(4, 0), (0, 4)])
     change_votes_needed(project, 20)
 
     with pytest.raises(CommandError, match="is unfinished"):
         labels(project, "--cutoffs", "60,40")
+    with pytest.raises(ConflictError, match="is unfinished"):
+        rule_rows(cutoff_rule(project, 60, 40))
 
 
 def test_a_grid_protects_its_first_class_by_default(db):
