@@ -194,7 +194,7 @@ def test_a_sweep_and_its_final_model_leave_out_the_groups_of_the_select_and_test
     for words in ("8 from the same groups", "Groups that the select set has too: 1", "Images without a group: 1"):
         assert words in output.getvalue()
     client.force_login(User.objects.create(username="scientist", is_staff=True))
-    for shown, words in [(sweep, "8 other images"), (Run.objects.get(pk=final["run"]), "with them: 7")]:
+    for shown, words in [(sweep, "8 other images"), (Run.objects.get(pk=final["run"]), "those sets: 7")]:
         page = client.get(shown.get_absolute_url()).text
         assert words in page
         assert "Groups that the select set has too: 1" in page
