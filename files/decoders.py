@@ -5,7 +5,6 @@ which a worker's threads forbid, or loads all of Django again. These processes l
 their input closes, so none outlives a killed command.
 """
 
-import json
 import os
 import signal
 import subprocess
@@ -16,14 +15,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain, islice
 from queue import SimpleQueue
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
-from files import disk
+from files import disk, pipes
 from files.errors import InputError
 from files.images import decode, make_rendition, pixel_hash
+from files.pipes import Frame
 
 Key = TypeVar("Key")
-Frame = tuple[Any, bytes]  # What a pipe carries: facts that JSON can hold, and bytes.
 ORIGINALS = "images"  # Their folder in the storage.
 MAX_PROCESSES = 4
 PARCEL_FILES = 200
@@ -153,21 +152,14 @@ class _Decoder:
         return answer
 
     def _start(self) -> None:
-        self._process = subprocess.Popen(
-            # -P keeps a folder named `files` in the user's directory from hiding our package.
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({self._longest_side_px})"],
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            process_group=0,  # Ctrl-C is for the command, which then stops this process.
-        )
+        self._process = pipes.start(__name__, self._longest_side_px)
         self._ask([])  # A failure to start is no file's fault.
 
     def _ask(self, files: list[Work]) -> list[Summary | str] | OSError:
         assert self._process and self._process.stdin and self._process.stdout  # noqa: PT018
-        _send(self._process.stdin, [(work.keep_in, work.data) for work in files])
+        pipes.send(self._process.stdin, [(work.keep_in, work.data) for work in files])
         answers: list[Summary | str] = []
-        for facts, rendition in _receive(self._process.stdout):
+        for facts, rendition in pipes.receive(self._process.stdout):
             if isinstance(facts, dict):
                 return OSError(*facts["error"])
             answers.append(facts if isinstance(facts, str) else Summary._make([*facts[:-1], rendition, facts[-1]]))
@@ -175,8 +167,7 @@ class _Decoder:
 
     def stop(self) -> None:
         if self._process:
-            with suppress(BrokenPipeError), self._process:
-                self._process.kill()
+            pipes.stop(self._process)
         self._process = None
 
 
@@ -186,7 +177,7 @@ def serve(longest_side_px: int) -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     with suppress(EOFError):
         while True:
-            _send(sys.stdout.buffer, _answer(_receive(sys.stdin.buffer), longest_side_px))
+            pipes.send(sys.stdout.buffer, _answer(pipes.receive(sys.stdin.buffer), longest_side_px))
 
 
 def _answer(files: Sequence[Frame], longest_side_px: int) -> Sequence[Frame]:
@@ -196,21 +187,3 @@ def _answer(files: Sequence[Frame], longest_side_px: int) -> Sequence[Frame]:
     except OSError as error:  # A full disk is no file's fault.
         return [({"error": [error.errno, error.strerror, error.filename] if error.errno else [str(error)]}, b"")]
     return [(one, b"") if isinstance(one, str) else ([*one[:-2], one.key], one.rendition) for one in summaries]
-
-
-def _send(pipe: IO[bytes], frames: Sequence[Frame]) -> None:
-    """One line of JSON with each frame's facts and length, and then all their bytes."""
-    header = json.dumps([(facts, len(data)) for facts, data in frames])
-    pipe.write(b"".join([header.encode(), b"\n", *(data for _, data in frames)]))
-    pipe.flush()
-
-
-def _receive(pipe: IO[bytes]) -> list[Frame]:
-    if not (header := pipe.readline()).endswith(b"\n"):
-        raise EOFError
-    frames = []
-    for facts, length in json.loads(header):
-        if len(data := pipe.read(length)) < length:
-            raise EOFError
-        frames.append((facts, data))
-    return frames

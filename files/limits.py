@@ -10,6 +10,9 @@ MAX_TABLE_ROWS = 200_000_000
 MAX_TABLE_COLUMNS = 25_000  # A camera can have 20,000 pixels.
 MAX_ROW_CHARACTERS = 16 * 2**20
 MAX_PARQUET_TEXT_BYTES = 256 * 2**20  # In the rows that are read at once. Parquet stores a repeated value only once.
+# For the process that unpacks Parquet. It holds a whole row group as the file has it, which can be all of the file.
+PARQUET_MEMORY_BYTES = 2**30
+PARQUET_MEMORY_PER_BYTE = 4
 MAX_TITLE_ROWS = 30
 MAX_UPLOAD_BYTES = 16 * 2**30
 MAX_UPLOAD_FILES = 500
@@ -20,3 +23,7 @@ MAX_JSON_DEPTH = 20
 MAX_CREDO_ROW_BYTES = 2 * 2**20
 MAX_CREDO_FRAME_PIXELS = 1024 * 1024
 MAX_POSTED_DETECTIONS = 1000
+
+
+def most_unpacked(packed_bytes: int) -> int:
+    return ARCHIVE_ALLOWANCE_BYTES + MAX_ARCHIVE_EXPANSION * packed_bytes

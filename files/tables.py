@@ -8,14 +8,13 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import dropwhile, islice, product
+from itertools import chain, dropwhile, islice, product
 from operator import itemgetter
 from pathlib import Path
 from typing import IO, Any
 
-from files import bounded, limits
+from files import bounded, limits, parquet
 from files.errors import InputError
-from files.parquet_trial import try_out
 
 DELIMITERS = ",;\t|"
 # How a cell starts that a spreadsheet would run. The writer puts a quote before it, and the reader takes it off.
@@ -26,7 +25,6 @@ NOT_TABLES = {
     b"\xd0\xcf\x11\xe0": "is an Excel workbook. Save the sheet as CSV",
     b"\x1f\x8b": "is compressed. Unpack it first",
 }
-PARQUET_ROWS = 50_000  # How many are in memory at once.
 BLOCK_CHARACTERS = 2**18
 KEYED_LINES = 1000  # The first lines of JSON Lines, whose keys are its columns.
 
@@ -316,44 +314,20 @@ def _json_text(cell: Any) -> str:
 
 
 @dataclass(frozen=True)
-class _Parquet(Table):
-    width: int
+class Parquet(Table):
+    reader: parquet.Reader
 
     @classmethod
     def open(cls, path: Path, name: str) -> Table:
-        try_out(path, name)
-        columns = read_parquet(path, name, lambda pl, table: table.collect_schema().names())
-        _check_size(name, columns=len(columns))
-        (rows,) = read_parquet(path, name, lambda pl, table: [table.select(pl.len()).collect().item()])
-        _check_size(name, rows=rows)
-        return cls(path, name, [cls._clean(column) for column in columns], 0, "", len(columns))
+        reader = parquet.Reader(path, name)
+        _check_size(name, columns=len(reader.columns), rows=reader.rows)
+        return cls(path, name, [cls._clean(column) for column in reader.columns], 0, "", reader)
 
     def place(self, line: int) -> str:
         return f"{self.name}, row {line}" if line else self.name
 
     def _records(self, columns: Sequence[int], pad: bool) -> Iterator[Record]:
-        def read(pl: Any, table: Any) -> list[Sequence[str]]:
-            cells = (pl.nth(column) if column < self.width else pl.lit("") for column in columns)
-            texts = (cell.cast(pl.String).fill_null("").alias(str(place)) for place, cell in enumerate(cells))
-            frame = table.slice(done, PARQUET_ROWS).select(texts).collect()
-            if sum(column.str.len_bytes().cast(pl.Int64).sum() for column in frame) > limits.MAX_PARQUET_TEXT_BYTES:
-                raise self.error(done + 1, "the table holds too much text from here on. Check its columns.")
-            return frame.rows()
-
-        done = 0
-        while rows := read_parquet(self.path, self.name, read):
-            yield from enumerate(rows, done + 1)
-            done += len(rows)
-
-
-def read_parquet(path: Path, name: str, read: Callable[[Any, Any], list[Any]]) -> list[Any]:
-    import polars as pl
-
-    try:
-        return read(pl, pl.scan_parquet(path, glob=False, hive_partitioning=False, low_memory=True))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{name} cannot be read as a Parquet table ({cause}). Export it again, or as CSV.") from None
+        return enumerate(chain.from_iterable(batch.iter_rows() for batch in self.reader.batches(columns)), 1)
 
 
 def open_table(path: Path, *, expected: Collection[str], counted: Collection[str] = (), name: str = "") -> Table:
@@ -368,5 +342,5 @@ def open_table(path: Path, *, expected: Collection[str], counted: Collection[str
         case "jsonl":
             return _JsonLines.open(path, name)
         case "parquet":
-            return _Parquet.open(path, name)
+            return Parquet.open(path, name)
     raise InputError(f"{name} is one JSON list, not a table. Save it as CSV, or as JSON Lines.")

@@ -11,7 +11,7 @@ import ijson
 from credo.detections.records import FIELDS, Record, clean
 from files.bounded import JsonFeed
 from files.errors import InputError
-from files.limits import ARCHIVE_ALLOWANCE_BYTES, MAX_ARCHIVE_EXPANSION, MAX_CREDO_ROW_BYTES
+from files.limits import MAX_ARCHIVE_EXPANSION, MAX_CREDO_ROW_BYTES, most_unpacked
 from files.tables import open_text
 
 Events = Iterator[tuple[str, Any]]
@@ -25,7 +25,7 @@ def read_export(path: Path, name: str) -> Iterator[tuple[str, Record]]:
     with path.open("rb") as file:
         packed = file.read(2) == GZIP_SIGNATURE
     with gzip.open(path, "rt", encoding="utf-8-sig") if packed else open_text(path) as text:
-        reader = _Reader(text, name, most_bytes=ARCHIVE_ALLOWANCE_BYTES + MAX_ARCHIVE_EXPANSION * path.stat().st_size)
+        reader = _Reader(text, name, most_bytes=most_unpacked(path.stat().st_size))
         try:
             yield from reader.rows()
         except (ijson.JSONError, UnicodeError, EOFError, zlib.error, gzip.BadGzipFile):

@@ -51,9 +51,9 @@ def npy_claiming(shape):
     return written(lambda file: np.lib.format.write_array_header_1_0(file, header))
 
 
-def parquet(rows, **values):
+def parquet(rows, kind=pl.String, **values):
     """Each column repeats one text, which the file holds once."""
-    columns = {name: pl.repeat(text, rows) for name, text in values.items()}
+    columns = {name: pl.repeat(text, rows, dtype=kind) for name, text in values.items()}
     return written(lambda file: pl.select(**columns).write_parquet(file, statistics=False))
 
 
@@ -81,6 +81,7 @@ def backups(folder):
 def imports():
     """{case: (command, content or (its start, its size), words of the refusal)}"""
     wide = ",".join(["image,volunteer,label", *map("q{}".format, range(limits.MAX_TABLE_COLUMNS))]).encode() + b"\n"
+    name, repeated = "x" * 2**18, pl.select(image=pl.repeat(True, 30_000_000), volunteer=True, label=True)
     deep, long = b"[" * 200_000, b"x" * (limits.MAX_ROW_CHARACTERS + 2**18)
     many = b"PK\6\6" + bytes(28) + struct.pack("<Q8xQ", 10**9, 0) + b"PK\6\7" + bytes(16) + b"PK\5\6" + bytes(18)
     # Its one frame is to be cleared afterwards, for which Pillow makes a canvas while it opens the file.
@@ -107,6 +108,8 @@ def imports():
         "JSON Lines, depth": (TABLE, b'{"image": ' + deep, "JSON object"),
         "Parquet, rows": (TABLE, written(pl.select(image=pl.repeat(True, 200_000_001)).write_parquet), "rows"),
         "Parquet, text": (TABLE, parquet(300, image="x" * 2**20, volunteer="ann", label="spot"), "too much text"),
+        "Parquet, expansion": (TABLE, written(repeated.write_parquet), "would unpack"),
+        "Parquet, memory": (TABLE, parquet(5000, pl.Categorical, image=name, volunteer="a", label="b"), "of memory"),
         "Zooniverse, depth": (TABLE, ZOONIVERSE + b"ann,1,1,2024-02-23," + deep[:50_000] + b",{},1\n", "not the JSON"),
         "Label Studio, depth": (TABLE, b'[{"data": ' + deep, "levels deep"),
         "Label Studio, task": (TABLE, b'[{"data": [' + b'"%s",' % long[:1000] * 17_000, "goes on for more than"),

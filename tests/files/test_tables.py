@@ -1,13 +1,15 @@
 import json
+import sys
 from itertools import chain
 from unittest.mock import patch
 
 import polars as pl
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from files import tables
+from files import limits, parquet, tables
 from files.errors import InputError
 from files.output import Rows, write_table
 from files.tables import open_table
@@ -52,6 +54,30 @@ def test_json_lines_and_parquet_are_read_as_text_whatever_the_file_is_called(tmp
     write_table(Rows({"label": int, "image": str}, [(7, "'=a"), (None, "007")]), tmp_path / f"out.{extension}")
 
     assert read((tmp_path / f"out.{extension}").rename(tmp_path / "upload")) == [["'=a", "7"], ["007", ""]]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The cap on memory is Linux's.")
+def test_parquet_is_unpacked_under_a_cap_on_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "PARQUET_MEMORY_BYTES", 400 * 2**20)
+    image = pl.repeat("x" * 2**17, 5000, dtype=pl.Categorical)
+    pl.select(image=image, label=pl.lit("a")).write_parquet(tmp_path / "small", statistics=False)
+
+    with pytest.raises(InputError, match="more than 400 MB of memory"):
+        read(tmp_path / "small")
+
+
+def test_parquet_may_expand_no_further_than_an_archive_and_leaves_no_process(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "ARCHIVE_ALLOWANCE_BYTES", 2**20)
+    monkeypatch.setattr(parquet, "MOST_ROWS", 500)
+    pl.select(image=pl.repeat("x" * 1000, 2000), label=pl.lit("a")).write_parquet(tmp_path / "small", statistics=False)
+    before = set(psutil.Process().children())
+    table = open_table(tmp_path / "small", expected=())
+
+    assert next(table.rows([1, 2])) == (1, ["a", ""])
+    with pytest.raises(InputError, match="would unpack to more than the limit"):
+        list(table.rows([0]))
+    del table
+    assert set(psutil.Process().children()) <= before
 
 
 @pytest.mark.parametrize(

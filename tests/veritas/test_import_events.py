@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 
 from annotate.models import Project
-from files import limits, storage
+from files import limits, parquet, storage
 from files.images import decode
 from jobs.models import Job
 from jobs.running import run
@@ -36,7 +36,7 @@ pytestmark = pytest.mark.usefixtures("muon_project")
 @pytest.fixture(autouse=True)
 def _several_chunks(monkeypatch):
     monkeypatch.setattr(formats, "CHUNK_CHARGES", 2 * 499)
-    monkeypatch.setattr(formats, "PARQUET_CHARGES", 3 * 499)
+    monkeypatch.setattr(parquet, "MOST_ROWS", 3)
 
 
 @pytest.fixture

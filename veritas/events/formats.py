@@ -19,7 +19,7 @@ import numpy as np
 from files import limits
 from files.errors import InputError
 from files.sources import Opened
-from files.tables import Table, fold, open_table, read_parquet, shape_of, tidy
+from files.tables import Parquet, fold, open_table, tidy
 from veritas.core.camera import Camera
 from veritas.events.cells import as_numbers
 
@@ -28,8 +28,7 @@ TELESCOPE, CHARGES = "telescope", "charges"
 FLOAT = re.compile(r"[0-9]+\.[0-9]+(e\+[0-9]{2})?")
 CHARGE_COLUMN = re.compile(r"q([0-9]{1,9})")
 ONLY_TELESCOPE = "1"
-# How many charges are in memory at once. Parquet is costly to enter in the middle, so it gets more.
-CHUNK_CHARGES, PARQUET_CHARGES = 250_000, 4_000_000
+CHUNK_CHARGES = 250_000  # How many are in memory at once.
 NPY_START, ZIP_START = b"\x93NUM", b"PK\x03\x04"
 
 # Gives a range of rows of one column, or of all the charges.
@@ -90,7 +89,7 @@ def _table_chunks(file: Opened, pixels: int) -> Iterator[Chunk]:
     if image is None:
         raise InputError(f"{file.name} has no column image. Add one that gives each event a name of its own.")
     texts = [image] if telescope is None else [image, telescope]
-    if shape_of(file.path, file.name) == "parquet":
+    if isinstance(table, Parquet):
         yield from _parquet_chunks(table, texts, charges)
         return
     for lines, cells in table.batches([*texts, *charges], max(1, CHUNK_CHARGES // pixels)):
@@ -98,19 +97,12 @@ def _table_chunks(file: Opened, pixels: int) -> Iterator[Chunk]:
         yield _chunk(list(map(table.place, lines)), cells[: len(texts)], np.stack(numbers, axis=1))
 
 
-def _parquet_chunks(table: Table, texts: list[int], charges: list[int]) -> Iterator[Chunk]:
+def _parquet_chunks(table: Parquet, texts: list[int], charges: list[int]) -> Iterator[Chunk]:
     """The table reader would turn every charge into text, at many times the cost."""
-
-    def read(pl: Any, frame: Any) -> list[Any]:
-        part = frame.slice(done, max(1, PARQUET_CHARGES // len(charges)))
-        part = part.select(pl.nth(texts).cast(pl.String).fill_null(""), pl.nth(charges).cast(pl.Float32)).collect()
-        return [[list(map(tidy, column)) for column in part[:, : len(texts)]], part[:, len(texts) :].to_numpy()]
-
     done, size = 0, max(1, CHUNK_CHARGES // len(charges))
-    while True:
-        cells, numbers = read_parquet(table.path, table.name, read)
-        if not len(numbers):
-            return
+    for batch in table.reader.batches(texts, charges):
+        cells = [list(map(tidy, column)) for column in batch[:, : len(texts)]]
+        numbers = batch[:, len(texts) :].to_numpy()
         for start in range(0, len(numbers), size):
             rows = slice(start, start + size)
             places = [table.place(done + row + 1) for row in range(len(numbers))[rows]]
@@ -211,7 +203,7 @@ def _arrays_in(file: Opened) -> list[zipfile.ZipInfo]:
 @contextmanager
 def _unpacked(file: Opened, members: list[zipfile.ZipInfo]) -> Iterator[dict[str, Path]]:
     """Each array as a file of its own, by name, since compressed ones cannot be mapped."""
-    allowed = limits.ARCHIVE_ALLOWANCE_BYTES + limits.MAX_ARCHIVE_EXPANSION * file.path.stat().st_size
+    allowed = limits.most_unpacked(file.path.stat().st_size)
     if sum(member.file_size for member in members) > min(allowed, limits.MAX_TABLE_BYTES):
         raise InputError(f"{file.name} would unpack to more than the limit for its size. Split it.")
     with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(file.path) as archive:
