@@ -12,7 +12,8 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy
 
-from annotate.importers.images import Outcome, add_images, image_ids
+from annotate.importers.image_rows import image_ids
+from annotate.importers.images import Outcome, add_images
 from annotate.importers.manifests import SUBJECT_ID, ManifestFile
 from annotate.importers.metadata import Matches, Mismatches, merge_metadata
 from annotate.importers.name_index import NameIndex

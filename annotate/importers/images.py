@@ -2,14 +2,14 @@
 
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from annotate.importers.image_rows import PIXEL_COLUMNS, image_ids, insert_images
 from annotate.importers.metadata import as_dict
 from annotate.importers.names import FILE_IN_VOTES, ends_of
-from annotate.lanes import new_ranks
 from annotate.ledger import Ledger, open_ledger
 from annotate.models import Image, Project, Rendition
 from annotate.pictures import rendition_side_px
@@ -21,7 +21,6 @@ from files.limits import MAX_NAME_LENGTH
 from files.output import batched
 from files.unpacking import NamedFile
 from jobs.database import paced
-from jobs.models import Job
 from jobs.rows import insert_rows, select_rows, update_rows
 from jobs.running import Claim
 
@@ -29,8 +28,6 @@ BATCH_FILES = 500
 # Originals are flushed to the disk, and their rows written, when either is reached.
 FLUSH_BYTES = 16 * 2**20
 FLUSH_AFTER_S = 2
-PIXEL_COLUMNS = ("name", "file", "pixel_hash", "width", "height", "metadata")
-NO_PIXELS = ("", "", 0, 0)
 OTHER_PIXELS = "has the name of another image in the project. Rename it, or import it with a prefix."
 
 
@@ -194,17 +191,3 @@ def write_images(
         Rendition, ("image_id", "media_type", "data"), [(ids[name], *sent) for name, sent in renditions.items()]
     )
     outcome.added += len(renditions)
-
-
-def insert_images(ledger: Ledger, rows: Sequence[Sequence[Any]], *, job: Job | None = None) -> None:
-    """Insert rows of PIXEL_COLUMNS. Those that have a file enter the queue."""
-    project = ledger.project
-    state = ("project_id", "job_id", "tally", "counted", "leases", "retired", "withheld", "available", "rank")
-    ranked = zip(rows, new_ranks(project, len(rows)), strict=True)
-    values = [(*row, project.pk, job and job.pk, "", 0, 0, False, "", bool(row[1]), rank) for row, rank in ranked]
-    insert_rows(Image, (*PIXEL_COLUMNS, *state), values)
-    ledger.totals.update(images=len(rows), open=sum(bool(row[1]) for row in rows))
-
-
-def image_ids(project: Project, names: Iterable[str]) -> dict[str, int]:
-    return dict(select_rows(Image, ("name", "id"), "name", names, project_id=project.pk))

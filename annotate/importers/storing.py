@@ -13,7 +13,7 @@ from django.db.models import Q, QuerySet
 
 from annotate.core import tallies
 from annotate.importers.ballots import CHUNK, Ballots
-from annotate.importers.images import NO_PIXELS, image_ids, insert_images
+from annotate.importers.image_rows import NO_PIXELS, image_ids, insert_images
 from annotate.importers.vote_writer import VoteFigures, VoteWriter
 from annotate.ledger import Ledger, open_ledger
 from annotate.models import ImportedTally, Project, Verdict, Vote, slug_of

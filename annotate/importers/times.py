@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 import numpy as np
-from dateutil import parser as dates
 
 NO_TIME = 2**63 - 1  # Sorts last, as befits a vote that is dated now.
 EPOCH = datetime(1970, 1, 1)
@@ -42,7 +41,9 @@ def all_microseconds(texts: Sequence[str]) -> np.ndarray:
 
 def as_stored(times_us: np.ndarray, now: datetime) -> list[str]:
     """Spell times, to the second, as both databases take them. `record.stamp` would cost ten times as much."""
-    times = np.where(times_us == NO_TIME, microseconds(now.isoformat()), times_us)
+    if (undated := times_us == NO_TIME).all():
+        return [f"{now:%Y-%m-%d %H:%M:%S}"] * len(times_us)
+    times = np.where(undated, microseconds(now.isoformat()), times_us)
     seconds, places = np.unique(times.astype("datetime64[us]").astype("datetime64[s]"), return_inverse=True)
     spelt = seconds.astype("S19")
     spelt.view("S1")[10::19] = b" "
@@ -53,6 +54,8 @@ def as_stored(times_us: np.ndarray, now: datetime) -> list[str]:
 def _written_otherwise(text: str) -> datetime | None:
     if SERIAL.fullmatch(text):
         return SERIAL_START + timedelta(seconds=round(86_400 * float(text.replace(",", "."))))
+    from dateutil import parser as dates  # Few files need it.
+
     try:
         # The two defaults differ in day, month and year, so a date that lacks one is not read either.
         moment = dates.parse(text, default=datetime(2000, 1, 1))

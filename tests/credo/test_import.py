@@ -13,7 +13,7 @@ from PIL import Image as Picture
 from PIL.PngImagePlugin import PngInfo
 
 from annotate.deleting import start_deletion
-from annotate.importers.images import NO_PIXELS, insert_images
+from annotate.importers.image_rows import NO_PIXELS, insert_images
 from annotate.ledger import open_ledger
 from credo.detections import importing, storing
 from files import storage

@@ -46,16 +46,17 @@ def test_everyday_commands_end_without_a_heavy_library(site):
     (site.folder / "votes.csv").write_text("image,volunteer,label\na,v1,cat\nb,v1,dog\n")
     site.environment["PYTHONPROFILEIMPORTTIME"] = "1"
 
-    for command in [
-        "migrate",
-        "import_votes pets votes.csv --create-missing",
-        "make_labels pets crowd --method majority",
-        "export pets votes -o out.csv",
-    ]:
+    # The lighter libraries that each can do without.
+    for command, needless in {
+        "migrate": {"PIL", "dateutil"},
+        "import_votes pets votes.csv --create-missing": {"PIL", "dateutil"},
+        "make_labels pets crowd --method majority": {"dateutil"},
+        "export pets votes -o out.csv": {"PIL", "dateutil"},
+    }.items():
         status, _, timings = site.attempt(*command.split())
 
         imported = {line.rpartition("|")[2].strip() for line in timings.splitlines()}
-        assert (command, status, "numpy" in imported, HEAVY & imported) == (command, 0, True, set())
+        assert (command, status, "django" in imported, (HEAVY | needless) & imported) == (command, 0, True, set())
 
 
 def test_a_new_database_is_the_one_that_the_migrations_make_step_by_step(site, tmp_path):
