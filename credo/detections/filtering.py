@@ -7,9 +7,10 @@ rows, and a change of settings makes every row new.
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,10 +25,11 @@ from credo.core import filters
 from credo.core.filters import ANY_FRAMES, CONSECUTIVE_FRAMES, Rules
 from credo.detections.rules import DEFAULTS, by_reason, check_rules, filter_of, status_of, to_filter
 from credo.models.detections import Detection, Filter, Reason
-from credo.trigger.routing import admit
+from credo.trigger.routing import IDS_PER_QUERY, admit
 from files import storage
 from files.errors import InputError
 from files.images import decode
+from files.output import batched
 from jobs.database import TRANSACTION_S, write_transaction
 from jobs.models import Job
 from jobs.rows import select_rows, update_rows
@@ -35,6 +37,7 @@ from jobs.running import Claim
 from jobs.services import create_job, jobs_of
 
 Writing = Callable[[], AbstractContextManager[None]]  # Opens a transaction: a job's, or a request's.
+Place = tuple[int | None, ...]
 TITLE = "Filter detections"
 # A stretch grows while its rows are new, and stays short where a few new rows lie among many old ones.
 SHORTEST_STRETCH, LONGEST_STRETCH = 25, 400
@@ -57,7 +60,7 @@ class Row(NamedTuple):
     sensor_height: int | None
 
     @property
-    def place(self) -> tuple[int | None, ...] | None:
+    def place(self) -> Place | None:
         return None if None in (self.device, self.x, self.y) else self[-len(PLACE) :]
 
 
@@ -128,17 +131,19 @@ class _Judge:
 
     def next_stretch(self, size: int) -> int:
         """Judge about `size` of one device's rows, from its first that is due. Returns how many were due."""
-        waiting = to_filter(self.settings).order_by("filter_version", "device", "timestamp")
-        first: Any = waiting.values("filter_version", "device", "timestamp").first()
-        if first is None:
+        order, project = "filter_version, device, timestamp", {"project_id": self.settings.project_id}
+        waiting = _select(order, project, f"AND filter_version < %s ORDER BY {order} LIMIT 1", self.settings.version)
+        if not waiting:
             return 0
-        if first["device"] is None or first["timestamp"] is None:
-            if first["device"] is None:
-                del first["timestamp"]
-            due = self._with_brightness(_read(self.ledger.project.detections.filter(**first)[:size]))
+        [(version, device, timestamp)] = waiting
+        if device is None or timestamp is None:
+            alike = {**project, "filter_version": version, "device": device}
+            if device is not None:
+                alike["timestamp"] = None
+            due = self._with_brightness(_read(alike, "LIMIT %s", size))
             reasons = dict.fromkeys(due, 0)
         else:
-            due, reasons = self._judge_in_time(first["device"], first["timestamp"], size)
+            due, reasons = self._judge_in_time(device, timestamp, size)
         if self.rules.hot_pixel_frames == ANY_FRAMES:
             self._add_hot_pixels(due, reasons)
         self._write(reasons)
@@ -147,14 +152,14 @@ class _Judge:
     def _judge_in_time(self, device: int, start: int, size: int) -> tuple[list[Row], dict[Row, int]]:
         """Return the stretch's rows that are due, and what the rules in time say of them and of their neighbours."""
         rules, reach = self.rules, self.rules.reach
-        timeline = self.ledger.project.detections.filter(device=device).order_by("timestamp")
-        times: QuerySet[Any, Any] = timeline.values_list("timestamp", flat=True)
-        end = list(times.filter(timestamp__gte=start)[:size])[-1]
+        timeline = {"project_id": self.settings.project_id, "device": device}
+        (end,) = _select("timestamp", timeline, "AND timestamp >= %s ORDER BY timestamp LIMIT %s", start, size)[-1]
         # Neighbours within reach can change, and to judge those takes as many frames again.
-        before = [start, *times.filter(timestamp__lt=start).reverse().distinct()[: 2 * reach]]
-        after = [end, *times.filter(timestamp__gt=end).distinct()[: 2 * reach]]
+        frames = partial(_select, "DISTINCT timestamp", timeline)
+        before = [start, *chain(*frames("AND timestamp < %s ORDER BY timestamp DESC LIMIT %s", start, 2 * reach))]
+        after = [end, *chain(*frames("AND timestamp > %s ORDER BY timestamp LIMIT %s", end, 2 * reach))]
         earliest, latest = before[: reach + 1][-1], after[: reach + 1][-1]
-        rows = _read(timeline.filter(timestamp__range=(before[-1], after[-1])))
+        rows = _read(timeline, "AND timestamp BETWEEN %s AND %s ORDER BY timestamp", before[-1], after[-1])
 
         times_ms, found = np.array([row.timestamp for row in rows], np.int64), np.zeros(len(rows), np.int64)
         if rules.max_in_window:
@@ -196,8 +201,9 @@ class _Judge:
         if not (most := self.rules.max_at_pixel):
             return
         hot = set()
-        for place in {row.place for row in due}:
-            if place and len(first := _first_at(self.settings.project_id, place, most + 1)) > most:
+        for place in _crowded(due, most):
+            there = {"project_id": self.settings.project_id, **dict(zip(PLACE, place, strict=True))}
+            if len(first := _read(there, "ORDER BY id LIMIT %s", most + 1)) > most:
                 hot.add(place)
                 for row in first:
                     if not self._is_due(row):
@@ -243,18 +249,34 @@ def _picture(image_id: int, media_type: str, rendition: bytes) -> Picture:
     return decode(rendition).picture
 
 
-def _read(detections: QuerySet[Detection]) -> list[Row]:
-    return [Row(*values) for values in detections.values_list(*Row._fields)]
-
-
-def _first_at(project_id: int, place: Sequence[int | None], count: int) -> list[Row]:
-    """In SQL, since it runs for every new row, and building the query would take ten times as long as its answer."""
-    same = [f"{name} IS NULL" if value is None else f"{name} = %s" for name, value in zip(PLACE, place, strict=True)]
-    columns = ", ".join(f'"{name}"' for name in Row._fields)
+def _select(columns: str, equal: Mapping[str, int | None], rest: str, *values: int) -> list[tuple[Any, ...]]:
+    """In SQL, since each device takes several queries, and building one takes ten times as long as its answer."""
+    same = " AND ".join(f"{name} IS NULL" if value is None else f"{name} = %s" for name, value in equal.items())
     with connection.cursor() as cursor:
         cursor.execute(
-            f"SELECT {columns} FROM credo_detection WHERE project_id = %s AND {' AND '.join(same)} "
-            "ORDER BY id LIMIT %s",
-            [project_id, *(value for value in place if value is not None), count],
+            f"SELECT {columns} FROM credo_detection WHERE {same} {rest}",
+            [*(value for value in equal.values() if value is not None), *values],
         )
-        return [Row(*values) for values in cursor.fetchall()]
+        return cursor.fetchall()
+
+
+def _read(equal: Mapping[str, int | None], rest: str, *values: int) -> list[Row]:
+    return list(map(Row._make, _select(", ".join(Row._fields), equal, rest, *values)))
+
+
+def _crowded(rows: list[Row], most: int) -> set[Place]:
+    """Return those of the rows' places whose device has over `most` rows at that x and y, at any size of sensor."""
+    places = {row.id: place for row in rows if (place := row.place)}
+    crowded = set()
+    for ids in batched(places, IDS_PER_QUERY):
+        with connection.cursor() as cursor:
+            # The order is that of the index by place, which keeps a planner from choosing another.
+            cursor.execute(
+                f"SELECT id FROM credo_detection AS hit WHERE id IN ({', '.join(['%s'] * len(ids))}) AND ("
+                "SELECT id FROM credo_detection "
+                "WHERE project_id = hit.project_id AND device = hit.device AND x = hit.x AND y = hit.y "
+                "ORDER BY sensor_width, sensor_height, id LIMIT 1 OFFSET %s) IS NOT NULL",
+                [*ids, most],
+            )
+            crowded |= {places[pk] for (pk,) in cursor.fetchall()}
+    return crowded

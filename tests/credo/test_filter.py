@@ -179,7 +179,7 @@ def test_the_result_is_the_same_however_rows_are_split_and_ordered(
 def test_one_more_row_reads_only_its_neighbours(credo_project, monkeypatch):
     import_rows(credo_project, at_one_pixel(range(0, 1200, 2), frame_content=None))
     read, real = [], filtering._read
-    monkeypatch.setattr(filtering, "_read", lambda rows: read.extend(found := real(rows)) or found)
+    monkeypatch.setattr(filtering, "_read", lambda *query: read.extend(found := real(*query)) or found)
 
     with CaptureQueriesContext(connection) as queries:
         result = import_rows(credo_project, at_one_pixel([601]))
