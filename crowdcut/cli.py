@@ -31,6 +31,7 @@ def main() -> None:
         if sentence := explain(error):
             sys.exit(sentence)
         raise
+    gc.freeze()  # Or Python would search for garbage on its way out.
 
 
 def _overview() -> str:
