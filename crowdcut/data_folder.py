@@ -13,7 +13,11 @@ def prepare(folder: Path) -> Path:
     with suppress(PermissionError):  # It may be another user's.
         if not any(folder.iterdir()):  # Made for the site by hand, or a container's volume.
             folder.chmod(0o700)
-    (folder / "broker").mkdir(exist_ok=True)
+    (folder / "broker").mkdir(mode=0o700, exist_ok=True)
+    if folder.stat().st_mode & 0o077:  # It holds other things too, so only the site's own can be closed.
+        (folder / "files").mkdir(mode=0o700, exist_ok=True)
+        with suppress(FileExistsError):  # Its sessions sign anybody in. SQLite gives its log the same mode.
+            (folder / "crowdcut.sqlite3").touch(mode=0o600, exist_ok=False)
     return folder
 
 

@@ -1,5 +1,7 @@
 import runpy
+import sqlite3
 import stat
+from contextlib import closing
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
@@ -31,6 +33,20 @@ def test_each_site_has_a_key_of_its_own_which_it_keeps_and_keeps_private(load, t
 
     assert load("other")["SECRET_KEY"] != key == load()["SECRET_KEY"]
     assert stat.S_IMODE((tmp_path / "data/secret-key").stat().st_mode) == 0o600
+
+
+def test_a_site_is_private_even_in_a_folder_that_holds_other_things(load, tmp_path):
+    (tmp_path / "data/lost+found").mkdir(parents=True)
+    (tmp_path / "data").chmod(0o755)
+    settings = load()
+
+    with closing(sqlite3.connect(settings["DATABASES"]["default"]["NAME"])) as database:
+        database.executescript("PRAGMA journal_mode=WAL; CREATE TABLE sessions (key)")
+        open_to_others = {path.name for path in (tmp_path / "data").iterdir() if path.stat().st_mode & 0o077}
+
+    assert open_to_others <= {"lost+found"}
+    assert settings["STORAGES"]["default"]["OPTIONS"]["location"].stat().st_mode & 0o077 == 0
+    assert stat.S_IMODE((tmp_path / "data").stat().st_mode) == 0o755
 
 
 @pytest.mark.parametrize(
