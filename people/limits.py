@@ -75,8 +75,8 @@ class Limit:
         return RateCount.objects.filter(key=self._key(subject))
 
     def _key(self, subject: str) -> str:
-        # In capitals, since that is how the database compares names at sign-in.
-        return keyed_hash(subject.upper(), purpose=self.name)
+        # Sign-in compares addresses in small letters and names in capitals, and a few letters meet in only one.
+        return keyed_hash(subject.lower().upper(), purpose=self.name)
 
 
 # A class shares one network, and mistypes. The tight limits are those per account and per e-mail address.

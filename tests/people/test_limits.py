@@ -128,6 +128,16 @@ def test_a_name_signs_in_whatever_its_case_or_spelling_and_has_one_count_of_gues
     assert guess("żółć", 10) + guess(decomposed, 1) == [200] * 10 + [429]
 
 
+def test_every_spelling_of_an_address_shares_one_count_of_guesses():
+    make_account("kim", email="kim@example.org")
+    with_kelvin_sign = "\u212aim@example.org"
+    assert signs_in_as(with_kelvin_sign) == "kim"
+
+    use_up(limits.GUESSES_PER_NAME, "kim@example.org")
+
+    assert guess(with_kelvin_sign, 1) == [429]
+
+
 def test_a_session_is_deleted_once_it_has_expired(volunteer, signed_in, settings, wait):
     signed_in(volunteer)
     wait(settings.SESSION_COOKIE_AGE + 1)
