@@ -11,12 +11,12 @@ from django.utils.translation import gettext_lazy
 from annotate import gold
 from annotate.classes import parse_labels
 from annotate.core import tallies
-from annotate.handout import MAX_HELD, Handout, hand_out, hold, participation_of, release
+from annotate.desk import open_desk
+from annotate.handout import MAX_HELD, Handout, hand_out, hold, release
 from annotate.lanes import not_voted_on
-from annotate.ledger import Ledger, open_ledger
+from annotate.ledger import Ledger
 from annotate.models import Participation, Project, Task, Vote
 from annotate.record import NewVote, stamp
-from annotate.task_rows import task_and_held
 from files.errors import ConflictError, InputError
 from people.limits import Limit
 from people.models import Volunteer
@@ -43,9 +43,8 @@ def answer(
     `unseen` holds the positions of the images that did not load. Raises Task.DoesNotExist for a task that was
     not handed to this volunteer, and RateLimitedError for a `limited` one's new answer that comes too fast.
     """
-    with open_ledger(project) as ledger:
-        participation = participation_of(project, volunteer)
-        task, held = task_and_held(participation, task_id)
+    with open_desk(project, volunteer, task_id) as desk:
+        ledger, participation, task, held = desk.ledger, desk.participation, desk.task, desk.held
         if task.state in (Task.State.HELD, Task.State.LAPSED):
             if limited:
                 _count_answer(participation, task)
@@ -56,7 +55,7 @@ def answer(
                 held = _resume(ledger, participation, task, held)
             pairs = enumerate(zip(task.image_ids, parsed, strict=True))
             _store(ledger, participation, task, dict(pair for position, pair in pairs if position not in unseen))
-        handout = hand_out(ledger, participation, held, ahead=ahead, ended=task)
+        handout = hand_out(desk, held, ahead=ahead, ended=task)
     handout.counted, handout.feedback = task.counted, task.feedback
     return handout
 
@@ -124,12 +123,11 @@ def _store(ledger: Ledger, participation: Participation, task: Task, seen: dict[
 
 def undo(project: Project, volunteer: Volunteer, *, task_id: int, ahead: bool = False) -> Handout:
     """Take back the volunteer's last answer. Its images return to them as a new task."""
-    with open_ledger(project) as ledger:
-        participation = participation_of(project, volunteer)
-        task, held = task_and_held(participation, task_id)
+    with open_desk(project, volunteer, task_id) as desk:
+        ledger, participation, task, held = desk.ledger, desk.participation, desk.task, desk.held
         if task.state != Task.State.UNDONE:  # Else this is a resend.
             held = _take_back(ledger, participation, task, held)
-        return hand_out(ledger, participation, held, ahead=ahead, ended=task)
+        return hand_out(desk, held, ahead=ahead, ended=task)
 
 
 def _take_back(ledger: Ledger, participation: Participation, task: Task, held: list[Task]) -> list[Task]:

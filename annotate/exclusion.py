@@ -1,6 +1,6 @@
 """Setting a volunteer's votes aside, and counting them again."""
 
-from annotate.handout import participation_of
+from annotate.desk import participation_of
 from annotate.ledger import open_ledger
 from annotate.models import Project, Vote
 from jobs.database import paced

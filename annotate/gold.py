@@ -16,7 +16,8 @@ from annotate.models import Gold, GoldAnswer, Image, Participation, Project, Pro
 from annotate.record import stamp
 from files.errors import InputError
 from files.output import batched
-from jobs.rows import select_rows
+from jobs.rows import fetch, insert_rows, select_rows
+from jobs.statements import marks
 
 # (answers given so far, the share of tasks that hold gold until then)
 SCHEDULE = ((10, 0.4), (30, 0.2), (math.inf, 0.07))
@@ -79,27 +80,18 @@ def take(participation: Participation, count: int, *, gold_images: int) -> dict[
     start = random.Random(participation.pk).randrange(gold_images) + participation.gold_cursor
     participation.gold_cursor += count
     positions = [(start + step) % gold_images for step in range(count)]
-    gold = Gold.objects.filter(project=participation.project_id, position__in=positions)
-    return dict(gold.values_list("image", "classes"))
+    found = fetch(Gold, f"project_id = %s AND position IN ({marks(positions)})", participation.project_id, *positions)
+    return {gold.image_id: gold.classes for gold in found}
 
 
 def mark(project: Project, task: Task, seen: Mapping[int, int | None]) -> list[dict[str, Any]]:
     """Store the answers to a task's gold, and return their feedback."""
-    answers, feedback = [], []
+    answers, feedback, now = [], [], stamp(timezone.now())
     for position, classes in sorted(task.gold):
         image_id = task.image_ids[position]
         if image_id in seen:
             correct = seen[image_id] in classes
             feedback.append({"index": position, "label": name_of(project, classes), "correct": correct})
-            answers.append(
-                GoldAnswer(
-                    participation_id=task.participation_id,
-                    image_id=image_id,
-                    label=seen[image_id],
-                    truth=classes[0],
-                    correct=correct,
-                    created_at=timezone.now(),
-                )
-            )
-    GoldAnswer.objects.bulk_create(answers)
+            answers.append((task.participation_id, image_id, seen[image_id], classes[0], correct, now))
+    insert_rows(GoldAnswer, ("participation_id", "image_id", "label", "truth", "correct", "created_at"), answers)
     return feedback

@@ -12,19 +12,18 @@ from django.utils import timezone
 
 from annotate import gold
 from annotate.bursts import join_burst
+from annotate.desk import Desk, open_desk
 from annotate.lanes import any_open_to, take_images
-from annotate.ledger import Ledger, open_ledger
+from annotate.ledger import Ledger
 from annotate.models import Participation, Project, Task
-from annotate.record import stamp
-from annotate.task_rows import held_tasks, insert_task, update_tasks
+from annotate.task_rows import save_tasks
 from jobs.rows import fetch, update_rows
 from people.models import Volunteer
 
 LEASE = timedelta(minutes=10)
 MAX_HELD = 2
 LONGEST_WAIT_S = 10
-# After a long pause many leases are overdue. Each request frees a bounded share of them.
-LAPSES_PER_REQUEST = 100
+TASKS_TRIED_FIRST = 10
 # What changes in a participation as its volunteer works.
 MOVING = ("rank_cursor", "turn_cursor", "gold_cursor", "answers", "votes", "last_answered", "clear_at_s")
 
@@ -43,48 +42,38 @@ class Handout:
 
 def next_tasks(project: Project, volunteer: Volunteer, *, ahead: bool = False, network: str = "") -> Handout:
     """A volunteer who comes with a `network` and is new to the project joins that network's burst."""
-    with open_ledger(project) as ledger:
-        participation = participation_of(project, volunteer)
-        if network and participation.burst_id is None and not participation.answers:
-            join_burst(participation, network)
-        return hand_out(ledger, participation, held_tasks(participation), ahead=ahead)
+    with open_desk(project, volunteer) as desk:
+        if network and desk.participation.burst_id is None and not desk.participation.answers:
+            join_burst(desk.participation, network)
+        return hand_out(desk, desk.held, ahead=ahead)
 
 
-def participation_of(project: Project, volunteer: Volunteer) -> Participation:
-    """Call it with the ledger open."""
-    known = fetch(Participation, "project_id = %s AND volunteer_id = %s", project.pk, volunteer.pk)
-    return known[0] if known else Participation.objects.create(project=project, volunteer=volunteer)
-
-
-def hand_out(
-    ledger: Ledger, participation: Participation, held: list[Task], *, ahead: bool, ended: Task | None = None
-) -> Handout:
+def hand_out(desk: Desk, held: list[Task], *, ahead: bool, ended: Task | None = None) -> Handout:
     """Renew the tasks that are `held`, and add to them if they are too few.
 
-    It also saves `participation`, and the task that has just `ended` in an answer or an undo.
+    It saves them, the desk, and the task that has just `ended` in an answer or an undo.
     """
-    now, tasks = timezone.now(), list(held) if ledger.is_live else []
-    for task in tasks:
-        task.expires_at = now + LEASE
-    update_tasks([ended, *tasks] if ended else tasks)
-    wanted = MAX_HELD if ahead else 1
-    if ledger.is_live and len(tasks) < wanted:
-        overdue = f"project_id = %s AND expires_at < %s LIMIT {LAPSES_PER_REQUEST}"
-        release(ledger, fetch(Task, overdue, ledger.project.pk, stamp(now)))
+    ledger, participation = desk.ledger, desk.participation
+    tasks, wanted = list(held), MAX_HELD if ahead else 1
+    if ledger.is_live:
+        for task in tasks:
+            task.expires_at = timezone.now() + LEASE
+        if len(tasks) < wanted:
+            release(ledger, desk.overdue_of_others())
         while len(tasks) < wanted and (new := _new_task(ledger, participation, tasks)):
             tasks.append(new)
     update_rows(Participation, MOVING, [attrgetter(*MOVING, "pk")(participation)])
-    wait_s = _wait_for_leases(participation) if ledger.is_live and not tasks else None
-    return Handout(tasks[:wanted], participation.votes, wait_s, closed=not ledger.is_live)
+    ledger.save()
+    save_tasks([ended, *tasks] if ended else tasks)  # Last, so that one round trip takes all the writes.
+    if not ledger.is_live:
+        return Handout([], participation.votes, None, closed=True)
+    wait_s = None if tasks else _wait_for_leases(participation)
+    return Handout(tasks[:wanted], participation.votes, wait_s, closed=False)
 
 
 def hold(ledger: Ledger, task: Task) -> Task:
-    """Store a new or lapsed task as held, and lease its images."""
+    """Lease the images of a new or lapsed task. `hand_out` stores it."""
     task.state, task.expires_at = Task.State.HELD, timezone.now() + LEASE
-    if task.pk is None:
-        insert_task(task)
-    else:
-        update_tasks([task])
     for entry in ledger.entries(task.leased_ids):
         entry.leases += 1
     return task
@@ -98,7 +87,7 @@ def release(ledger: Ledger, tasks: Iterable[Task]) -> None:
         entry.offer_again = True
     for task in lapsing:
         task.state, task.expires_at = Task.State.LAPSED, None
-    update_tasks(lapsing)
+    save_tasks(lapsing)
 
 
 def _new_task(ledger: Ledger, participation: Participation, held: list[Task]) -> Task | None:
@@ -129,8 +118,11 @@ def _new_task(ledger: Ledger, participation: Participation, held: list[Task]) ->
 
 def _wait_for_leases(participation: Participation) -> int | None:
     """Say when to ask again, if an image that the volunteer could vote on is only waiting for others."""
-    others = fetch(Task, "project_id = %s AND expires_at IS NOT NULL", participation.project_id)
-    if not any_open_to(participation, {image_id for task in others for image_id in task.leased_ids}):
-        return None
-    first_expiry = min(task.expires_at for task in others if task.expires_at)
-    return max(1, min(math.ceil((first_expiry - timezone.now()).total_seconds()), LONGEST_WAIT_S))
+    held = "project_id = %s AND expires_at IS NOT NULL ORDER BY expires_at"
+    # Near a project's end the whole crowd asks this, and for nearly all of them the first few tasks settle it.
+    for limit in (f" LIMIT {TASKS_TRIED_FIRST}", ""):
+        others = fetch(Task, held + limit, participation.project_id)
+        if any_open_to(participation, {image_id for task in others for image_id in task.leased_ids}):
+            first_expiry = min(task.expires_at for task in others if task.expires_at)
+            return max(1, min(math.ceil((first_expiry - timezone.now()).total_seconds()), LONGEST_WAIT_S))
+    return None

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from django.db import connection
 
 from annotate.core import tallies
 from annotate.core.retirement import TIE, AdaptiveRule, Protection, judge
 from annotate.models import CrowdFit, Project, Verdict, Vote
 from files.output import batched
 from jobs.rows import fetch, insert_rows, select_rows, update_rows
+from jobs.statements import marks, query
 
 SHIFT_TYPE = np.dtype("<f4")
 MAX_PROTECTED_PERCENT = 50
@@ -86,16 +86,14 @@ class Judge:
         places = {image_id: place for place, image_id in enumerate(images)}
         shifts, size = np.zeros((len(images), self._classes)), self._classes * SHIFT_TYPE.itemsize
         for batch in batched((image_id for image_id, tally in images.items() if tally), 1000):
-            with connection.cursor() as cursor:
-                # CROSS JOIN makes SQLite start from the few votes, and not from the project's many shifts.
-                cursor.execute(
-                    "SELECT vote.image_id, reply.shifts FROM annotate_vote vote CROSS JOIN annotate_voteshift reply "
-                    f"WHERE vote.image_id IN ({', '.join(['%s'] * len(batch))}) AND vote.status = %s "
-                    "AND reply.project_id = %s AND reply.volunteer_id = vote.volunteer_id AND reply.label = vote.label",
-                    [*batch, Vote.Status.COUNTED.value, self._project_id],
-                )
-                rows = cursor.fetchall()
-            if rows:
+            # Not a join, which a planner might start from the project's many shifts, and not from the few votes.
+            found = query(
+                "SELECT image_id, (SELECT shifts FROM annotate_voteshift WHERE project_id = %s "
+                "AND volunteer_id = vote.volunteer_id AND label = vote.label) "
+                f"FROM annotate_vote vote WHERE image_id IN ({marks(batch)}) AND status = %s",
+                [self._project_id, *batch, Vote.Status.COUNTED.value],
+            )
+            if rows := [row for row in found if row[1] is not None]:
                 # A class may have been added since the fit.
                 packed = b"".join(bytes(row[1])[:size].ljust(size, b"\0") for row in rows)
                 of_votes = np.frombuffer(packed, SHIFT_TYPE).reshape(len(rows), -1)

@@ -9,20 +9,22 @@ cursor and is served first. Only `annotate.ordering` changes a rank, and only on
 import random
 from collections.abc import Collection
 
-from django.db import connection
 from django.db.models import Max
 
 from annotate.ledger import Ledger
 from annotate.models import Participation, Project, Vote
 from files.output import batched
+from jobs.statements import marks, query
 
 RANK_SPAN = 2**32
 # Each lane's column, and the condition of its partial index.
 MAIN_LANE = ("rank", "available")
 SIDE_LANE = ("turn", "turn IS NOT NULL")
-# Not NOT EXISTS: PostgreSQL would make it a join and, taking the volunteer for an average one, read all their votes.
+# PostgreSQL takes the volunteer for an average one, and would read all their votes: as a join, if this were NOT EXISTS,
+# or through their own index, but for an order that only the index by image gives.
 NO_VOTE = (
-    "(SELECT 1 FROM annotate_vote WHERE image_id = annotate_image.id AND volunteer_id = %s AND {} LIMIT 1) IS NULL"
+    "(SELECT 1 FROM annotate_vote WHERE image_id = annotate_image.id AND volunteer_id = %s AND {} "
+    "ORDER BY standing LIMIT 1) IS NULL"
 )
 NO_STANDING_VOTE = NO_VOTE.format("standing IS NOT NULL")
 # Any row of a volunteer's keeps its image from them, unless they took it back.
@@ -49,8 +51,8 @@ def take_images(ledger: Ledger, participation: Participation, count: int, *, hel
         # Ranks can be equal, so this cursor rests on the last one taken, not after it.
         more, last = _walk(ledger, MAIN_LANE, participation, participation.rank_cursor, wanted, [*held, *taken])
         if len(more) < wanted:
-            lane = ledger.project.images.filter(available=True)
-            last = max(last, lane.aggregate(rank=Max("rank"))["rank"] or 0)
+            lane = "SELECT rank FROM annotate_image WHERE project_id = %s AND available ORDER BY rank DESC LIMIT 1"
+            last = max([last, *(rank for (rank,) in query(lane, [participation.project_id]))])
         participation.rank_cursor = last
         taken += more
     return taken
@@ -58,22 +60,17 @@ def take_images(ledger: Ledger, participation: Participation, count: int, *, hel
 
 def not_voted_on(ledger: Ledger, participation: Participation, image_ids: Collection[int]) -> set[int]:
     """Those of a task's images on which no vote of the volunteer stands. The ledger loads them on the way."""
-    condition, values = f"id IN ({_marks(image_ids)}) AND {NO_STANDING_VOTE}", [*image_ids, participation.volunteer_id]
+    condition, values = f"id IN ({marks(image_ids)}) AND {NO_STANDING_VOTE}", [*image_ids, participation.volunteer_id]
     return {entry.id for entry in ledger.entries_where(condition, values)} if image_ids else set()
 
 
 def any_open_to(participation: Participation, image_ids: Collection[int]) -> bool:
     """Whether the volunteer could vote on one of the images, were it not for others' leases."""
-    with connection.cursor() as cursor:
-        for batch in batched(image_ids, 1000):
-            cursor.execute(
-                f"SELECT 1 FROM annotate_image WHERE id IN ({_marks(batch)}) AND NOT retired AND withheld = '' "
-                f"AND {NEW_TO_VOLUNTEER} LIMIT 1",
-                [*batch, participation.volunteer_id],
-            )
-            if cursor.fetchone():
-                return True
-    return False
+    statement = f"SELECT 1 FROM annotate_image WHERE NOT retired AND withheld = '' AND {NEW_TO_VOLUNTEER} AND id IN"
+    return any(
+        query(f"{statement} ({marks(batch)}) LIMIT 1", [participation.volunteer_id, *batch])
+        for batch in batched(image_ids, 1000)
+    )
 
 
 def _walk(
@@ -81,14 +78,10 @@ def _walk(
 ) -> tuple[list[int], int]:
     """Return the images, and the place of the last."""
     place, in_lane = lane
-    not_held = f"AND id NOT IN ({_marks(held)})" if held else ""
+    not_held = f"AND id NOT IN ({marks(held)})" if held else ""
     entries = ledger.entries_where(
         f'project_id = %s AND {in_lane} AND "{place}" >= %s {not_held} AND {NEW_TO_VOLUNTEER} '
         f'ORDER BY "{place}" LIMIT %s',
         [participation.project_id, start, *held, participation.volunteer_id, count],
     )
     return [entry.id for entry in entries], getattr(entries[-1], place) if entries else start
-
-
-def _marks(values: Collection[int]) -> str:
-    return ", ".join(["%s"] * len(values))

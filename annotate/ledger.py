@@ -5,7 +5,7 @@ would put them in line anyway. One lock per project does that with no risk of de
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import compress
@@ -20,6 +20,7 @@ from annotate.models import Image, Project, ProjectQueue, Vote
 from annotate.record import Record, read_votes
 from jobs.database import write_transaction
 from jobs.rows import select_rows, update_rows
+from jobs.statements import Rows, query, send
 
 # The columns of an image that the ledger keeps, and those of the project's queue that sum them up.
 KEPT = ("tally", "counted", "leases", "retired", "withheld", "available", "turn")
@@ -55,17 +56,10 @@ class Entry:
 class Ledger:
     """A project's images while its queue is locked. Changes reach the database at `save`."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, locked: Rows) -> None:
+        """`locked` is what `lock_queue` gave."""
         self.project = project
-        # On PostgreSQL the join locks both rows, and reads them afresh after any wait.
-        lock = " FOR NO KEY UPDATE" if connection.features.has_select_for_no_key_update else ""
-        with connection.cursor() as cursor:
-            cursor.execute(
-                f"SELECT status, retirement, votes_needed, gold_images, last_turn, last_change, {', '.join(TOTALS)} "
-                f"FROM annotate_project JOIN annotate_projectqueue ON project_id = id WHERE id = %s{lock}",
-                [project.pk],
-            )
-            status, rule, self.votes_needed, self.gold_images, *self._queue = cursor.fetchone()
+        [(status, rule, self.votes_needed, self.gold_images, *self._queue)] = locked
         self.is_live = status == Project.Status.LIVE
         self.judge = Judge(project.pk) if rule == Project.Retirement.ADAPTIVE else None
         self.last_turn, last_change, *totals = self._queue
@@ -85,9 +79,7 @@ class Ledger:
 
     def entries_where(self, condition: str, values: list[int]) -> list[Entry]:
         """Like `entries`, for a condition in SQL. It sees only what has been saved."""
-        with connection.cursor() as cursor:
-            cursor.execute(f"SELECT {', '.join(READ)} FROM annotate_image WHERE {condition}", values)
-            rows = cursor.fetchall()
+        rows = query(f"SELECT {', '.join(READ)} FROM annotate_image WHERE {condition}", values)
         self._keep(self._entries_of([row for row in rows if row[0] not in self._entries]))
         return [self._entries[row[0]] for row in rows]
 
@@ -159,6 +151,7 @@ class Ledger:
         queue = [self.last_turn, self.votes.last_change, *(self.totals[name] for name in TOTALS)]
         if queue != self._queue:
             update_rows(ProjectQueue, ("last_turn", "last_change", *TOTALS), [(*queue, self.project.pk)])
+            self._queue = queue
 
 
 def _totals_of(entries: list[Entry]) -> dict[str, int]:
@@ -172,10 +165,20 @@ def _totals_of(entries: list[Entry]) -> dict[str, int]:
     }
 
 
+def lock_queue(project: Project) -> Callable[[], Rows]:
+    # On PostgreSQL the join locks both rows, and reads them afresh after any wait.
+    lock = " FOR NO KEY UPDATE" if connection.features.has_select_for_no_key_update else ""
+    return send(
+        f"SELECT status, retirement, votes_needed, gold_images, last_turn, last_change, {', '.join(TOTALS)} "
+        f"FROM annotate_project JOIN annotate_projectqueue ON project_id = id WHERE id = %s{lock}",
+        [project.pk],
+    )
+
+
 @contextmanager
 def open_ledger(project: Project) -> Iterator[Ledger]:
     """Lock the project's queue for one transaction. A ledger around another of the same project may only read."""
     with write_transaction():
-        ledger = Ledger(project)
+        ledger = Ledger(project, lock_queue(project)())
         yield ledger
         ledger.save()

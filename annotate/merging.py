@@ -6,11 +6,11 @@ from django.db.models import F
 from django.dispatch import Signal
 from django.http import HttpRequest
 
+from annotate.desk import participation_of
 from annotate.exclusion import set_excluded
-from annotate.handout import participation_of, release
+from annotate.handout import release
 from annotate.ledger import Ledger, open_ledger
-from annotate.models import Participation, Vote
-from annotate.task_rows import held_tasks
+from annotate.models import Participation, Task, Vote
 from jobs.database import paced
 from jobs.rows import select_rows
 from people.models import User, Volunteer
@@ -62,7 +62,7 @@ def _move_participation(ledger: Ledger, old_id: int, account: Volunteer) -> None
         return
     new = participation_of(ledger.project, account)
     # Either one's tasks may hold images on which the other has voted. They can still be answered.
-    release(ledger, held_tasks(old) + held_tasks(new))
+    release(ledger, Task.objects.filter(participation__in=[old, new], state=Task.State.HELD))
     old.tasks.update(participation=new)
     old.gold_answers.update(participation=new)
     Participation.objects.filter(pk=new.pk).update(

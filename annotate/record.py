@@ -11,6 +11,7 @@ from django.db import connection
 from annotate.core import tallies
 from annotate.models import DailyVotes, ImportedTally, Project, Vote
 from jobs.rows import insert_columns, select_rows, update_rows
+from jobs.statements import send
 
 # The image, the volunteer, the label, the status, and the time as `stamp` gives it.
 NewVote = tuple[int, int, int | None, int, Any]
@@ -74,13 +75,12 @@ class Record:
         table, days = DailyVotes._meta.db_table, Counter[str]()
         for moment, votes in Counter(moments).items():
             days[str(moment)[:10]] += votes
-        if days:
-            with connection.cursor() as cursor:
-                cursor.executemany(
-                    f"INSERT INTO {table} (project_id, day, votes) VALUES (%s, %s, %s) "
-                    f"ON CONFLICT (project_id, day) DO UPDATE SET votes = {table}.votes + excluded.votes",
-                    [(self._project_id, day, sign * votes) for day, votes in days.items()],
-                )
+        for day, votes in days.items():
+            send(
+                f"INSERT INTO {table} (project_id, day, votes) VALUES (%s, %s, %s) "
+                f"ON CONFLICT (project_id, day) DO UPDATE SET votes = {table}.votes + excluded.votes",
+                [self._project_id, day, sign * votes],
+            )
 
 
 def read_votes(image_ids: Collection[int]) -> tuple[dict[int, str], LateVotes]:

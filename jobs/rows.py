@@ -1,28 +1,39 @@
 """Reading and writing many rows at a fraction of the ORM's cost."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import product, repeat
 from typing import Any, TypeVar
 
 import orjson
-from django.db import connection, models
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 
 from files.output import batched
+from jobs.statements import is_batching, marks, query, send
 
 M = TypeVar("M", bound=models.Model)
 ROWS_PER_INSERT = 200
+# On PostgreSQL rows can go as one value, since binding a grid's cells one by one took longer than writing them.
+GIVEN = "jsonb_array_elements(%s) AS given"
 
 
 def fetch(model: type[M], condition: str, *values: Any) -> list[M]:
     """Like filter(), with the condition in SQL. It serves every answer, where building queries took the most time."""
+    return fetch_later(model, condition, *values)()
+
+
+def fetch_later(model: type[M], condition: str, *values: Any) -> Callable[[], list[M]]:
+    """Like `fetch`, but it can share a round trip with what is sent before its result is called for."""
     statement, names, converters = _reader_of(model)
-    with connection.cursor() as cursor:
-        cursor.execute(statement + condition, values)
-        rows = [list(row) for row in cursor.fetchall()]
-    for row, (position, column, convert) in product(rows, converters):
-        row[position] = convert(row[position], column, connection)
-    return [model.from_db(connection.alias, names, row) for row in rows]
+    result = send(statement + condition, values)
+
+    def instances() -> list[M]:
+        rows, database = [list(row) for row in result()], connections[DEFAULT_DB_ALIAS]
+        for row, (position, column, convert) in product(rows, converters):
+            row[position] = convert(row[position], column, database)
+        return [model.from_db(database.alias, names, row) for row in rows]
+
+    return instances
 
 
 @cache
@@ -41,16 +52,11 @@ def select_rows(
     model: type[models.Model], columns: Sequence[str], key: str, values: Iterable[Any], **equal: Any
 ) -> list[tuple[Any, ...]]:
     """Like filter(key__in=values, **equal).values_list(*columns), for any number of values and unconverted."""
-    names = _quoted(columns)
     conditions = "".join(f'"{column}" = %s AND ' for column in equal)
+    statement = f'SELECT {_quoted(columns)} FROM {model._meta.db_table} WHERE {conditions}"{key}" IN'
     rows = []
     for batch in batched(values, 5000):
-        with connection.cursor() as cursor:
-            cursor.execute(
-                f'SELECT {names} FROM {model._meta.db_table} WHERE {conditions}"{key}" IN ({_marks(batch)})',
-                [*equal.values(), *batch],
-            )
-            rows += cursor.fetchall()
+        rows += query(f"{statement} ({marks(batch)})", [*equal.values(), *batch])
     return rows
 
 
@@ -68,13 +74,16 @@ def insert_columns(model: type[models.Model], columns: Mapping[str, Sequence[Any
         together = count - count % ROWS_PER_INSERT
         _insert_together(table, {name: cells[:together] for name, cells in columns.items()}, same)
     rows = zip(*(cells[together:] for cells in columns.values()), *map(repeat, same.values()), strict=False)
-    if connection.vendor == "postgresql" and count > 1:
+    if is_batching() and count > 1:  # COPY takes round trips of its own.
+        cells = ", ".join(_cells_of(model, (*columns, *same)))
+        send(f"INSERT INTO {table} ({names}) SELECT {cells} FROM {GIVEN}", [_as_json(rows)])
+    elif connection.vendor == "postgresql" and count > 1:
         statement = f"COPY {table} ({names}) FROM STDIN"
         with connection.wrap_database_errors, connection.cursor() as cursor, cursor.copy(statement) as copy:
             for row in rows:
                 copy.write_row(row)
     else:
-        _execute_each(f"INSERT INTO {table} ({names}) VALUES ({_marks([*columns, *same])})", list(rows))
+        _execute_each(f"INSERT INTO {table} ({names}) VALUES ({marks([*columns, *same])})", list(rows))
 
 
 def _insert_together(table: str, columns: dict[str, Sequence[Any]], same: dict[str, Any]) -> None:
@@ -108,37 +117,36 @@ def update_rows(model: type[models.Model], columns: Sequence[str], rows: Iterabl
         changes = ", ".join(f'"{column}" = %s' for column in columns)
         _execute_each(f"UPDATE {table} SET {changes} WHERE {key} = %s", list(latest.values()))
         return
+    *cells, given_key = _cells_of(model, (*columns, key))
+    changes = ", ".join(f'"{column}" = {cell}' for column, cell in zip(columns, cells, strict=True))
+    # The planner cannot count the given rows, and without the list of ids it would read a small table whole.
+    statement = f"UPDATE {table} SET {changes} FROM {GIVEN} WHERE {key} = {given_key} AND {key} = ANY(%s::bigint[])"
+    for ids in batched(latest, 2000):
+        send(statement, [_as_json(latest[each] for each in ids), "{" + ",".join(map(str, ids)) + "}"])
+
+
+@cache
+def _cells_of(model: type[models.Model], columns: tuple[str, ...]) -> list[str]:
+    """How to read each column from a row of GIVEN."""
     # Without its length, since a cast would cut a longer text short where the column refuses it.
     types = {field.column: str(field.db_type(connection)).partition("(")[0] for field in model._meta.concrete_fields}
-    *cells, given_key = (f"(given ->> {place})::{types[column]}" for place, column in enumerate([*columns, key]))
-    changes = ", ".join(f'"{column}" = {cell}' for column, cell in zip(columns, cells, strict=True))
-    # The rows go as one value, since binding a grid's cells one by one took longer than the update. The planner
-    # cannot count those, and without the list of ids it would read a table of some thousand rows whole.
-    statement = (
-        f"UPDATE {table} SET {changes} FROM jsonb_array_elements(%s) AS given "
-        f"WHERE {key} = {given_key} AND {key} = ANY(%s::bigint[])"
-    )
-    for ids in batched(latest, 2000):
-        given = orjson.dumps([list(latest[each]) for each in ids], option=orjson.OPT_SERIALIZE_NUMPY).decode()
-        with connection.cursor() as cursor:
-            cursor.execute(statement, [given, "{" + ",".join(map(str, ids)) + "}"])
+    return [f"(given ->> {place})::{types[column]}" for place, column in enumerate(columns)]
+
+
+def _as_json(rows: Iterable[Sequence[Any]]) -> str:
+    return orjson.dumps(list(map(list, rows)), option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
 def _execute_each(statement: str, rows: list[Sequence[Any]]) -> None:
-    if rows:
+    if len(rows) == 1:
+        send(statement, rows[0])
+    elif rows:
         with connection.cursor() as cursor:
-            if len(rows) == 1:
-                cursor.execute(statement, rows[0])
-            else:
-                cursor.executemany(statement, rows)
+            cursor.executemany(statement, rows)
 
 
 def _quoted(columns: Iterable[str]) -> str:
     return ", ".join(f'"{column}"' for column in columns)
-
-
-def _marks(values: Sequence[Any]) -> str:
-    return ", ".join(["%s"] * len(values))
 
 
 def stream_rows(queryset: models.QuerySet[Any], key: str, *columns: str, size: int = 5000) -> Iterator[tuple[Any, ...]]:

@@ -4,9 +4,9 @@ from django.utils import timezone
 from aggregate import vote_arrays
 from aggregate.core.consensus import shrunk
 from aggregate.vote_arrays import load_votes
+from annotate.desk import participation_of
 from annotate.exclusion import set_excluded
 from annotate.gold import set_gold
-from annotate.handout import participation_of
 from annotate.models import GoldAnswer, Image
 from people.models import Volunteer
 from tests.support import add_pictures, crowdcut, write

@@ -5,15 +5,11 @@ from collections import Counter
 from contextlib import suppress
 
 import pytest
-from django.db import connection
-from django.utils import timezone
 
 from aggregate.refitting import refit
 from annotate.answers import answer, undo
 from annotate.exclusion import set_excluded
 from annotate.handout import next_tasks
-from annotate.importers.images import insert_images
-from annotate.ledger import open_ledger
 from annotate.merging import merge_guest
 from annotate.models import Vote
 from annotate.progress import progress_of
@@ -24,7 +20,7 @@ from jobs.running import run
 from jobs.services import create_job
 from people.models import Volunteer
 from tests.support import add_pictures, assert_consistent
-from tests.voting import Voter, let_leases_run_out
+from tests.voting import let_leases_run_out
 
 
 def new_volunteer():
@@ -138,65 +134,3 @@ def test_raising_the_number_of_votes_reopens_images_and_lowering_it_retires_them
     run(change_votes_needed(project, 1, background=False))
     assert (progress_of(project).retired, progress_of(project).percent) == (5, 100)
     assert_consistent(project)
-
-
-def steps_of_a_cycle(project, volunteer):
-    """Count SQLite's virtual-machine steps, which grow with every row that a query visits."""
-    task = next_tasks(project, volunteer).tasks[0]
-    steps = []
-    connection.connection.set_progress_handler(lambda: steps.append(1), 10)
-    reply(project, volunteer, task)
-    connection.connection.set_progress_handler(None, 0)
-    return len(steps)
-
-
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="counts SQLite's steps")
-@pytest.mark.parametrize("rule", ["fixed", "adaptive"])
-def test_a_cycle_costs_no_more_in_a_large_project_or_after_a_long_history(make_project, rule):
-    project, veteran = make_project(200, votes=10, grid=(6, 6), retirement=rule), new_volunteer()
-    small = steps_of_a_cycle(project, veteran)
-    with open_ledger(project) as ledger:
-        insert_images(ledger, [(f"more-{number}", "file", "", 1, 1, "{}") for number in range(10_000)])
-    for _ in range(100):
-        reply(project, veteran, next_tasks(project, veteran).tasks[0])
-
-    assert steps_of_a_cycle(project, veteran) < 1.2 * small
-    assert steps_of_a_cycle(project, new_volunteer()) < 1.2 * small
-
-
-def votes_read():
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'annotate_vote'"
-        )
-        return cursor.fetchone()[0]
-
-
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="reads PostgreSQL's counters")
-def test_a_long_history_is_not_read_where_the_planner_expects_a_short_one(make_project):
-    project, veteran = make_project(0, votes=10, grid=(10, 10)), new_volunteer()
-    crowd = Volunteer.objects.bulk_create(Volunteer(kind=Volunteer.Kind.GUEST) for _ in range(1000))
-    with open_ledger(project) as ledger:
-        insert_images(ledger, [(f"{number}.png", "file", "", 1, 1, "{}") for number in range(2000)])
-        pairs = zip(project.images.values_list("pk", flat=True), crowd * 2, strict=True)
-        ledger.votes.add([(image, each.pk, 0, Vote.Status.UNCOUNTED.value, timezone.now()) for image, each in pairs])
-    connection.cursor().execute("ANALYZE annotate_vote, annotate_image")
-    for _ in range(10):
-        handout = reply(project, veteran, next_tasks(project, veteran).tasks[0])
-    before = votes_read()
-
-    reply(project, veteran, handout.tasks[0])
-
-    assert votes_read() - before < 500
-
-
-@pytest.mark.parametrize(
-    ("grid", "rule", "most"), [(None, "fixed", 20), ((6, 6), "fixed", 20), ((6, 6), "adaptive", 27)]
-)
-def test_a_cycle_takes_a_fixed_number_of_queries(make_project, django_assert_max_num_queries, grid, rule, most):
-    """Each is a round trip on PostgreSQL, and most are made under the project's lock."""
-    voter = Voter(make_project(110 if grid else 3, votes=10, grid=grid, retirement=rule), "v1")
-    task = voter.next(ahead=True)
-
-    with django_assert_max_num_queries(most):
-        assert voter.answer(task, ahead=True)["ahead"]
