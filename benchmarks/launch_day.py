@@ -42,8 +42,8 @@ THREAD_LIMITS = ("OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_TH
 class Guest:
     """Does what the labelling page does, with cookies, a connection and a network of its own."""
 
-    def __init__(self, url: str, number: int) -> None:
-        self.url, self.rng = url, random.Random(number)
+    def __init__(self, url: str, number: int, *, may_run_out: bool) -> None:
+        self.url, self.rng, self.may_run_out = url, random.Random(number), may_run_out
         self.headers = {"X-Forwarded-For": f"2001:db8:{number:x}::1"}
         self.tasks: list[dict[str, Any]] = []
         self.labels: list[str] = []
@@ -56,14 +56,17 @@ class Guest:
         self.post("next")
 
     def answer(self) -> None:
-        """After an error, the next turn sends the same answer again."""
+        """After an error, the next turn sends the same answer again. With nothing to answer, it asks for more."""
+        if not self.tasks:
+            self.post("next")
+            return
         task = self.tasks[0]
         self.labels = self.labels or ["muon" if self.rng.random() < MUON_SHARE else "non-muon" for _ in task["images"]]
         reply = self.post("answers", task=task["id"], labels=self.labels)
         gold = {feedback["index"] for feedback in reply.get("feedback", [])}
         self.acknowledged.update(label for place, label in enumerate(self.labels) if place not in gold)
         self.labels = []
-        if [len(task["images"]) for task in self.tasks] != [GRID, GRID]:
+        if not self.may_run_out and [len(task["images"]) for task in self.tasks] != [GRID, GRID]:
             raise RuntimeError("The reply did not bring a whole grid.")
 
     def post(self, path: str, **body: object) -> dict[str, Any]:
@@ -117,7 +120,8 @@ class SiteInThisSession(Site):
 
 
 class Launch:
-    def __init__(self, stack: ExitStack, set_up: str, volunteers: int, grids: int) -> None:
+    def __init__(self, stack: ExitStack, set_up: str, options: argparse.Namespace, grids: int) -> None:
+        volunteers = options.volunteers
         environment, self.postgresql = {"CROWDCUT_PROXIES": "1"}, None
         if set_up == "postgresql":
             self.postgresql, redis = stack.enter_context(servers.postgresql()), stack.enter_context(servers.redis())
@@ -126,20 +130,20 @@ class Launch:
         self.site = site = stack.enter_context(SiteInThisSession(folder, **environment))
         for name in THREAD_LIMITS:  # The training gets what it would get on a real site.
             site.environment.pop(name, None)
-        self.inside(f"prepare({SLUG!r})")
+        self.inside(f"prepare({SLUG!r}, {options.retire!r})")
         self.token = site.run("create_token", "admin", "--staff")["tokens"]["admin"]
         site.serve()
         self.trainings = [self.start_training(), self.start_training()]  # One waits, in case the other ends.
 
         # Each volunteer also holds two grids, and none gets an image twice.
-        self.images = math.ceil(1.05 * GRID * (grids + 2 * volunteers) / min(VOTES, volunteers))
+        self.images = options.images or math.ceil(1.05 * GRID * (grids + 2 * volunteers) / min(VOTES, volunteers))
         before = self.database_bytes()
         self.inside(f"add_copies({SLUG!r}, {self.images})")
         self.image_bytes = (self.database_bytes() - before) / self.images
         os.sync()
         wait_until(lambda: (job := self.training())["stage"] == "Training" and job["done"], 600)
 
-        self.guests = [Guest(site.url, number) for number in range(volunteers)]
+        self.guests = [Guest(site.url, number, may_run_out=bool(options.images)) for number in range(volunteers)]
         self.threads = stack.enter_context(ThreadPoolExecutor(volunteers))
         self.stopping = threading.Event()
         stack.callback(self.stopping.set)
@@ -225,7 +229,7 @@ def run(set_up: str, options: argparse.Namespace) -> bool:
     grids = sum(options.volunteers * math.ceil(for_s / every_s) for every_s, for_s in spells)
     with ExitStack() as stack:
         began = time.perf_counter()
-        launch = Launch(stack, set_up, options.volunteers, grids)
+        launch = Launch(stack, set_up, options, grids)
         print(f"\n{set_up}: {launch.images:,} images, set up in {time.perf_counter() - began:.0f} s\n")
         print(
             "| Load | Turns | Errors | p50, ms | p95 | p99 | Longest | CPU-ms a turn: web | PostgreSQL | client "
@@ -269,6 +273,8 @@ def main() -> None:
     add("--volunteers", type=int, default=500)
     add("--every", type=float, default=10, metavar="S", help="seconds between a volunteer's answers (default: 10)")
     add("--minutes", type=float, default=10)
+    add("--images", type=int, help="with few, the project ends during the run (default: enough for the fixed rule)")
+    add("--retire", choices=["fixed", "adaptive"], default="fixed", help="give the latter more --images")
     add("--saturate", action="store_true", help=f"answer a fifth faster every {STEP_S} s, until a target is missed")
     options = parser.parse_args()
     met = [run(set_up, options) for set_up in options.set_up or ["sqlite", "postgresql"]]

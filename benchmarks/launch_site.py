@@ -13,10 +13,10 @@ from files.output import batched
 SIMULATED = 2000
 
 
-def prepare(slug: str) -> None:
+def prepare(slug: str, retirement: str) -> None:
     """Simulated events, of which 100 are gold."""
     call_command("migrate", verbosity=0)
-    call_command("create_project", slug, "--preset", "muon", "--guests")
+    call_command("create_project", slug, "--preset", "muon", "--guests", "--retire", retirement)
     call_command("simulate_muons", slug, "--images", SIMULATED, "--muon-share", 0.5)
     call_command("make_labels", slug, "gold", "--sample", "truth", "--per-class", 50)
     call_command("set_gold", slug, "gold")
