@@ -12,7 +12,7 @@ from aggregate.label_sets import LabelRow, check_name, save_label_set
 from aggregate.models import LabelSet
 from aggregate.vote_arrays import Report, load_votes
 from annotate.classes import named_categories
-from annotate.importers.storing import require_finished_imports
+from annotate.importers.unfinished import require_finished_imports
 from annotate.models import Project
 from files.errors import InputError
 

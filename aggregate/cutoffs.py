@@ -14,7 +14,7 @@ from aggregate.label_sets import LabelRow, check_name, save_label_set
 from aggregate.models import LabelSet
 from annotate.classes import Category, find_category, named_categories, positive_and_rest
 from annotate.core.rates import fit_spreads
-from annotate.importers.storing import require_finished_imports
+from annotate.importers.unfinished import require_finished_imports
 from annotate.judging import MAX_PROTECTED_PERCENT
 from annotate.models import Project
 from annotate.retirement import protected_cutoff

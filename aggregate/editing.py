@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from typing import Any
 
-from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
 from aggregate.models import LabelSet
+from aggregate.signals import classes_reworded
 from annotate.classes import REST_PREFIX, named_categories
 from annotate.handout import release
 from annotate.ledger import open_ledger
@@ -20,9 +20,6 @@ from jobs.models import Job
 from jobs.services import recover
 
 PLAIN_FIELDS = ("title", "question", "story", "guests", "private", "symmetric", "stretch")
-
-# Sent with `project` and `renames`, {old name: new name}, inside the transaction that rewords classes or groups.
-classes_reworded = Signal()
 
 
 def edit_project(

@@ -15,7 +15,7 @@ from aggregate.label_sets import LabelRow, check_name, save_label_set
 from aggregate.models import ExpertSample, ExpertTask, LabelSet
 from annotate.classes import named_categories, parse_labels, positive_and_rest
 from annotate.handout import LEASE
-from annotate.importers.storing import require_finished_imports
+from annotate.importers.unfinished import require_finished_imports
 from annotate.models import Project
 from files.errors import ConflictError, InputError
 from files.output import batched

@@ -7,7 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from annotate.core.retirement import AdaptiveRule
-from annotate.importers.storing import unfinished_imports
+from annotate.importers.unfinished import unfinished_imports
 from annotate.judging import protection_of
 from annotate.models import CrowdFit, Project, ProjectQueue
 from annotate.retirement import store_fit

@@ -3,7 +3,7 @@
 from typing import Any
 
 from aggregate.models import LabelSet
-from annotate.importers.storing import require_finished_imports
+from annotate.importers.unfinished import require_finished_imports
 from annotate.judging import protection_of
 from annotate.models import Project
 from annotate.projects import MAX_VOTES

@@ -5,7 +5,7 @@ from django.db.models import F
 from aggregate.label_sets import LabelRow, check_name, save_label_set
 from aggregate.models import LabelSet
 from annotate.classes import named_categories
-from annotate.importers.storing import require_finished_imports
+from annotate.importers.unfinished import require_finished_imports
 from annotate.models import Project
 from annotate.retirement import protected_cutoff
 from files.errors import InputError

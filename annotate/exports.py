@@ -8,15 +8,13 @@ from typing import Any, TypeVar
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
-from annotate.core import tallies
-from annotate.importers.storing import remove_import, require_finished_imports
+from annotate.importers.unfinished import ROLLBACK, require_finished_imports
 from annotate.models import Image, Project, ProjectQueue, Vote
 from annotate.vote_lists import STATUS_NAMES, settled_votes
 from files.errors import ConflictError, InputError
 from files.output import BATCH_ROWS, Rows, batched
 from jobs.models import Job
 from jobs.rows import stream_rows
-from jobs.services import dotted_path
 
 T = TypeVar("T")
 VOTE_COLUMNS: dict[str, type] = {"image": str, "volunteer": str, "label": str, "counted": bool, "created_at": str}
@@ -67,7 +65,7 @@ def between_imports(project: Project, rows: Iterable[T]) -> Iterator[T]:
 
     A tally does not say where its votes came from, and those of an unfinished import may yet be taken back.
     """
-    imports = Job.objects.filter(scope=project.scope, rollback=dotted_path(remove_import)).exclude(started_at=None)
+    imports = Job.objects.filter(scope=project.scope, rollback=ROLLBACK).exclude(started_at=None)
     before = set(imports.values_list("pk", "started_at"))
     require_finished_imports(project)
 
@@ -86,6 +84,8 @@ def between_imports(project: Project, rows: Iterable[T]) -> Iterator[T]:
 
 def tally_rows(project: Project) -> Rows:
     """In order of name. An image without votes has no percentages."""
+    from annotate.core import tallies  # It loads NumPy, which an export of votes does without.
+
     columns: dict[str, type] = {"image": str, "state": str, "votes": int}
     for name in project.classes:
         if clash := columns.keys() & {name, f"{name}_percent"}:

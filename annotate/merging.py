@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.db.models import F
-from django.dispatch import Signal
 from django.http import HttpRequest
 
 from annotate.desk import participation_of
@@ -11,6 +10,7 @@ from annotate.exclusion import set_excluded
 from annotate.handout import release
 from annotate.ledger import Ledger, open_ledger
 from annotate.models import Participation, Task, Vote
+from annotate.signals import guest_merged
 from jobs.database import paced
 from jobs.rows import select_rows
 from people.models import User, Volunteer
@@ -18,8 +18,6 @@ from people.volunteers import GUEST_SESSION_KEY, guest_of, volunteer_of_account
 
 # The labelling page looks under this pseudonym for answers that were never sent.
 FORMER_GUEST_KEY = "former_guest"
-# Sent with `guest` and `account`, both volunteers, for the apps that keep more of a guest's things.
-guest_merged = Signal()
 
 
 def adopt_guest(request: HttpRequest, user: User, **kwargs: Any) -> None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from django.db.models import Count, Q, Sum
 
-from annotate.importers.storing import awaiting_import
+from annotate.importers.unfinished import awaiting_import
 from annotate.ledger import TOTALS, Ledger, open_ledger
 from annotate.models import Image, Project
 from annotate.record import read_votes

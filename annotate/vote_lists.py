@@ -3,7 +3,7 @@
 from django.db.models import Max, QuerySet
 
 from annotate.classes import find_category
-from annotate.importers.storing import require_finished_imports
+from annotate.importers.unfinished import require_finished_imports
 from annotate.models import Image, Project, Vote
 from jobs.models import Job
 

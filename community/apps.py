@@ -5,7 +5,7 @@ class CommunityConfig(AppConfig):
     name = "community"
 
     def ready(self) -> None:
-        from annotate.merging import guest_merged
+        from annotate.signals import guest_merged
         from community import receivers
         from people.signals import account_deleting
 

@@ -3,12 +3,13 @@
 from typing import Any
 
 from community.marks import move_marks, remove_stars
-from community.scores import rescore
 from people.models import User, Volunteer
 from people.volunteers import volunteer_of_account
 
 
 def follow_guest(guest: Volunteer, account: Volunteer, **kwargs: Any) -> None:
+    from community.scores import rescore  # It needs NumPy, and every command loads this module.
+
     move_marks(guest, account)
     rescore([guest.pk, account.pk])
 

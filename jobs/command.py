@@ -122,9 +122,9 @@ class ProgressBar:
         self._bar.close()
 
 
-def counting(items: Iterable[T], stage: str) -> Iterable[T]:
-    """Show the items going by, for work that is not a job."""
-    return tqdm(items, desc=stage, **BAR_STYLE)
+def counting(items: Iterable[T], stage: str, *, every: int | None = None) -> Iterable[T]:
+    """Show the items going by, for work that is not a job. For quick ones, look at the clock only `every` so many."""
+    return tqdm(items, desc=stage, miniters=every, **BAR_STYLE)
 
 
 def explain(error: Exception) -> str:

@@ -1,15 +1,18 @@
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from django.db import models
 from django.urls import reverse
 
 from aggregate.models import LabelSet
 from annotate.models import Image, Project
 from jobs.models import Job
+from mlrun.packing import pack, unpack
 from mlrun.sweep import models as sweep_models  # noqa: F401
 from people.models import User
+
+if TYPE_CHECKING:
+    from numpy import ndarray
 
 
 class Run(models.Model):
@@ -92,26 +95,26 @@ class Scoring(models.Model):
         constraints = [models.UniqueConstraint(fields=["run", "part", "fold"], name="one_scoring_per_part")]
 
     @classmethod
-    def of(cls, run: Run, part: str, items: Sequence[Any], probabilities: np.ndarray) -> "Scoring":
+    def of(cls, run: Run, part: str, items: Sequence[Any], probabilities: "ndarray") -> "Scoring":
         return cls(
             run=run,
             part=part,
-            stored_ids=np.array([item.image_id for item in items], "<i8").tobytes(),
-            stored_labels=np.array([item.label for item in items], "<i2").tobytes(),
-            stored_probabilities=probabilities.astype("<f4").tobytes(),
+            stored_ids=pack([item.image_id for item in items], "<i8"),
+            stored_labels=pack([item.label for item in items], "<i2"),
+            stored_probabilities=pack(probabilities, "<f4"),
         )
 
     @property
-    def image_ids(self) -> np.ndarray:
-        return np.frombuffer(self.stored_ids, "<i8")
+    def image_ids(self) -> "ndarray":
+        return unpack(self.stored_ids, "<i8")
 
     @property
-    def labels(self) -> np.ndarray:
-        return np.frombuffer(self.stored_labels, "<i2").astype(np.int64)
+    def labels(self) -> "ndarray":
+        return unpack(self.stored_labels, "<i2").astype("int64")
 
     @property
-    def probabilities(self) -> np.ndarray:
-        return np.frombuffer(self.stored_probabilities, "<f4").reshape(len(self.labels), -1)
+    def probabilities(self) -> "ndarray":
+        return unpack(self.stored_probabilities, "<f4").reshape(len(self.labels), -1)
 
 
 class Prediction(models.Model):

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.dispatch import receiver
 
-from aggregate.editing import classes_reworded
+from aggregate.signals import classes_reworded
 from annotate.models import Project
 
 

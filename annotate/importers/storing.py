@@ -5,25 +5,21 @@ so that a job that starts again counts its own rows as it did the first time.
 """
 
 from collections import Counter
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-from django.db.models import Q, QuerySet
 
 from annotate.core import tallies
 from annotate.importers.ballots import CHUNK, Ballots
 from annotate.importers.image_rows import NO_PIXELS, image_ids, insert_images
 from annotate.importers.vote_writer import VoteFigures, VoteWriter
 from annotate.ledger import Ledger, open_ledger
-from annotate.models import ImportedTally, Project, Verdict, Vote, slug_of
-from files.errors import ConflictError
+from annotate.models import ImportedTally, Project, Verdict, slug_of
 from files.output import batched
 from jobs.database import paced
 from jobs.models import Job
 from jobs.rows import insert_rows, select_rows, stream_rows
 from jobs.running import Claim
-from jobs.services import dotted_path, recover
 from people.models import Volunteer
 from people.volunteers import known_volunteers, named_volunteers
 
@@ -198,28 +194,3 @@ def _remove_volunteers(claim: Claim, project: Project, job_id: int) -> None:
         with claim.writing(), open_ledger(project):
             if not running.exists():
                 idle.filter(pk__in=[pk for (pk,) in rows]).delete()
-
-
-def unfinished_imports(project: Project) -> QuerySet[Job]:
-    """The imports that are at work or waiting, and the jobs that have yet to take one back."""
-    rollback = dotted_path(remove_import)
-    importing = Q(rollback=rollback, state__in=Job.ACTIVE)
-    taking_back = Q(handler=rollback) & ~Q(state=Job.State.DONE)
-    return Job.objects.filter(importing | taking_back, scope=project.scope)
-
-
-def awaiting_import(project: Project, image_ids: Collection[int]) -> set[int]:
-    """Return those of the images whose tallies may lag, since they have votes from an unfinished import."""
-    jobs = {job.arguments["job_id"] if not job.rollback else job.pk for job in unfinished_imports(project)}
-    votes = select_rows(Vote, ("image_id", "job_id"), "image_id", image_ids) if jobs else []
-    return {image for image, job_id in votes if job_id in jobs}
-
-
-def require_finished_imports(project: Project) -> None:
-    """Refuse to draw conclusions from votes of which only a part may be there."""
-    recover()
-    if job := unfinished_imports(project).first():
-        raise ConflictError(
-            f"Job {job.pk} ({job.title}) is unfinished, so the votes are incomplete. "
-            "Wait for it; if it was interrupted, start `crowdcut serve` or repeat the import to finish it."
-        )

@@ -9,7 +9,7 @@ from django.utils import timezone
 from aggregate.label_sets import LabelRow, check_name, save_label_set
 from aggregate.models import LabelSet
 from annotate.classes import Category, find_category
-from annotate.importers.storing import require_finished_imports
+from annotate.importers.unfinished import require_finished_imports
 from annotate.models import Image, Project
 from files.errors import InputError
 from files.output import batched

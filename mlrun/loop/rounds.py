@@ -7,7 +7,7 @@ from django.core.files.storage import default_storage
 from django.db.models import Q
 
 from annotate import ordering
-from annotate.importers.storing import require_finished_imports
+from annotate.importers.unfinished import require_finished_imports
 from annotate.models import Project, ProjectQueue
 from files.errors import InputError
 from jobs.models import Job, Queue

@@ -1,16 +1,21 @@
-import numpy as np
+from typing import TYPE_CHECKING
+
 from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from annotate.classes import name_of
+from mlrun.packing import unpack
+
+if TYPE_CHECKING:
+    from numpy import ndarray
 
 # For each image: its id, and its abstentions, its votes for the positive class and its other votes.
-TALLY = np.dtype([("image_id", "<i8"), ("counts", "<u4", 3)])
+TALLY = [("image_id", "<i8"), ("counts", "<u4", 3)]
 # For each image that a model learns from: its id, and the share of its votes that are for the positive class.
-DRAWN = np.dtype([("image_id", "<i8"), ("share", "<f4")])
+DRAWN = [("image_id", "<i8"), ("share", "<f4")]
 # For each image of the select set: a model's probability of the positive class, and whether it was classed rightly.
-JUDGED = np.dtype([("probability", "<f4"), ("right", "?"), ("label", "u1")])
+JUDGED = [("probability", "<f4"), ("right", "?"), ("label", "u1")]
 
 
 class Sweep(models.Model):
@@ -59,9 +64,9 @@ class SweepTallies(models.Model):
     voted = models.PositiveIntegerField()  # The project's images with any vote.
 
     @property
-    def rows(self) -> np.ndarray:
+    def rows(self) -> "ndarray":
         """TALLY, in order of id."""
-        return np.frombuffer(self.stored, TALLY)
+        return unpack(self.stored, TALLY)
 
 
 class Trial(models.Model):
@@ -99,11 +104,11 @@ class Trial(models.Model):
         return self.Length(self.length).name.lower()
 
     @property
-    def drawn(self) -> np.ndarray:
+    def drawn(self) -> "ndarray":
         """DRAWN, shaped (2, per class): positives and negatives, each as training, validation and held-out part."""
-        return np.frombuffer(self.stored_drawn, DRAWN).reshape(2, -1)
+        return unpack(self.stored_drawn, DRAWN).reshape(2, -1)
 
     @property
-    def judged(self) -> np.ndarray:
+    def judged(self) -> "ndarray":
         assert self.stored_judged is not None
-        return np.frombuffer(self.stored_judged, JUDGED)
+        return unpack(self.stored_judged, JUDGED)

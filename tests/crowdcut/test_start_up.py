@@ -48,10 +48,10 @@ def test_everyday_commands_end_without_a_heavy_library(site):
 
     # The lighter libraries that each can do without.
     for command, needless in {
-        "migrate": {"PIL", "dateutil"},
+        "migrate": {"PIL", "dateutil", "numpy"},
         "import_votes pets votes.csv --create-missing": {"PIL", "dateutil"},
         "make_labels pets crowd --method majority": {"dateutil"},
-        "export pets votes -o out.csv": {"PIL", "dateutil"},
+        "export pets votes -o out.csv": {"PIL", "dateutil", "numpy"},
     }.items():
         status, _, timings = site.attempt(*command.split())
 

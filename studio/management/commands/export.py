@@ -7,7 +7,7 @@ from annotate.exports import tally_rows, vote_rows
 from annotate.models import Project
 from annotate.projects import find_project
 from files.errors import InputError
-from files.output import Rows, format_of, write_stream, write_table
+from files.output import BATCH_ROWS, Rows, format_of, write_stream, write_table
 from jobs import command
 
 # What each export is of, where that is not the whole project.
@@ -55,7 +55,7 @@ class Command(command.Command):
             table, more["cursor"] = vote_rows(project, since=options["since"])
         else:
             table = _table(project, what, name, options["boundary"])
-        table.rows = command.counting(table.rows, "Writing rows")
+        table.rows = command.counting(table.rows, "Writing rows", every=BATCH_ROWS)
         return {"rows": write_table(table, path), "file": str(path), **more}
 
     def describe(self, result: command.Result) -> str:
