@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from datetime import timedelta
+from operator import attrgetter
 
 from django.conf import settings
 from django.utils import timezone
@@ -74,9 +75,9 @@ def _resume(ledger: Ledger, participation: Participation, task: Task, held: list
     if held:
         return _keep_apart_from(ledger, task, held, most=MAX_HELD)
     lapsed = participation.tasks.filter(state=Task.State.LAPSED, handed_at__gt=task.handed_at)
-    if following := lapsed.order_by("handed_at").first():
-        voted = Vote.objects.filter(image__in=following.leased_ids, volunteer=participation.volunteer_id)
-        if set(task.leased_ids).isdisjoint(following.image_ids) and not voted.exists():
+    if following := min(lapsed, key=attrgetter("handed_at"), default=None):
+        voters = Vote.objects.filter(image__in=following.leased_ids).values_list("volunteer", flat=True)
+        if set(task.leased_ids).isdisjoint(following.image_ids) and participation.volunteer_id not in voters:
             return [hold(ledger, following)]
     return []
 
@@ -138,7 +139,7 @@ def _take_back(ledger: Ledger, participation: Participation, task: Task, held: l
         raise ConflictError("This was a practice image, and you have seen its class, so your answer stands.")
     if not ledger.is_live:
         raise ConflictError("The project is not taking votes now, so your answer stands.")
-    votes = Vote.objects.filter(image__in=task.leased_ids, volunteer=participation.volunteer_id, task=task)
+    votes = Vote.objects.filter(image__in=task.leased_ids, task=task)
     votes.filter(status=Vote.Status.UNSEEN).delete()
     vote_ids = list(votes.values_list("pk", flat=True))
     ledger.votes.set_status(vote_ids, Vote.Status.UNDONE)

@@ -1,6 +1,7 @@
 """Noting which newcomers came from one network. It refuses nobody, since a class looks the same at this point."""
 
 from datetime import timedelta
+from operator import attrgetter
 
 from django.db.models import Count
 from django.utils import timezone
@@ -19,7 +20,8 @@ def join_burst(participation: Participation, network: str) -> None:
     """Call it with the ledger open."""
     now, project_id = timezone.now(), participation.project_id
     hashed = keyed_hash(network, purpose=f"bursts of project {project_id}")
-    burst = Burst.objects.filter(network=hashed, first_at__gt=now - NETWORK_KEPT).order_by("pk").last()
+    recent = Burst.objects.filter(network=hashed, first_at__gt=now - NETWORK_KEPT)
+    burst = max(recent, key=attrgetter("pk"), default=None)
     since = now - QUIET
     if burst is None or not (burst.last_at > since or burst.members.filter(clear_at_s__gt=since.timestamp()).exists()):
         burst = Burst(project_id=project_id, network=hashed, first_at=now)

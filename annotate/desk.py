@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import attrgetter
 
 from django.db import connection
 from django.utils import timezone
@@ -18,10 +19,7 @@ from people.models import Volunteer
 # After a long pause many leases are overdue. Each request frees a bounded share of them.
 LAPSES_PER_REQUEST = 100
 PARTICIPATION = "project_id = %s AND volunteer_id = %s"
-ASKED_OR_HELD = (
-    f"id = %s OR participation_id = (SELECT id FROM annotate_participation WHERE {PARTICIPATION}) "
-    f"AND state = '{Task.State.HELD}'"
-)
+HELD = f"state = 'held' AND participation_id = (SELECT id FROM annotate_participation WHERE {PARTICIPATION})"
 OVERDUE = f"project_id = %s AND expires_at < %s ORDER BY expires_at LIMIT {LAPSES_PER_REQUEST}"
 
 
@@ -51,13 +49,13 @@ def open_desk(project: Project, volunteer: Volunteer, task_id: int | None = None
         _keep_to_indexes()
         queue = lock_queue(project)
         known = fetch_later(Participation, PARTICIPATION, project.pk, volunteer.pk)
-        found = fetch_later(Task, ASKED_OR_HELD, task_id, project.pk, volunteer.pk)
+        asked = fetch_later(Task, "id = %s", task_id) if task_id else list
+        held = fetch_later(Task, HELD, project.pk, volunteer.pk)
         overdue = fetch_later(Task, OVERDUE, project.pk, stamp(timezone.now()))
-        ledger, tasks = Ledger(project, queue()), {task.pk: task for task in found()}
+        ledger = Ledger(project, queue())
         participation = next(iter(known()), None) or participation_of(project, volunteer)
-        asked = tasks.pop(task_id, None) if task_id else None
-        held = sorted(tasks.values(), key=lambda task: (task.handed_at, task.pk))
-        yield Desk(ledger, participation, held, asked, overdue)
+        others = sorted((task for task in held() if task.pk != task_id), key=attrgetter("handed_at", "pk"))
+        yield Desk(ledger, participation, others, next(iter(asked()), None), overdue)
         ledger.save()
 
 
@@ -68,11 +66,11 @@ def participation_of(project: Project, volunteer: Volunteer) -> Participation:
 
 
 def _keep_to_indexes() -> None:
-    """Every query of a request has an index that leads straight to its rows, and in their order.
+    """Every query of a request has an index that leads straight to its rows. Order rows only as an index does.
 
     PostgreSQL's statistics lag behind a new project and a fast queue. Where it expects few rows, it would rather
-    read and sort a whole lane.
+    read and sort a whole lane. A bitmap scan never marks dead entries, and so reads them again each time.
     """
     if connection.vendor == "postgresql":
-        send("SET LOCAL enable_sort = off")
-        send("SET LOCAL enable_seqscan = off")
+        for option in ("enable_sort", "enable_seqscan", "enable_bitmapscan", "jit"):
+            send(f"SET LOCAL {option} = off")

@@ -125,4 +125,6 @@ def _wait_for_leases(participation: Participation) -> int | None:
         if any_open_to(participation, {image_id for task in others for image_id in task.leased_ids}):
             first_expiry = min(task.expires_at for task in others if task.expires_at)
             return max(1, min(math.ceil((first_expiry - timezone.now()).total_seconds()), LONGEST_WAIT_S))
+        if len(others) < TASKS_TRIED_FIRST:
+            break
     return None

@@ -67,6 +67,8 @@ def _move_participation(ledger: Ledger, old_id: int, account: Volunteer) -> None
         answers=F("answers") + old.answers,
         votes=F("votes") + old.votes,
         last_answered=None,
+        rank_cursor=max(old.rank_cursor, new.rank_cursor),
+        turn_cursor=max(old.turn_cursor, new.turn_cursor),
         clear_at_s=max(old.clear_at_s, new.clear_at_s),
         burst=new.burst_id or old.burst_id,
     )

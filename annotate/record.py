@@ -68,8 +68,8 @@ class Record:
         return enumerate(items, self.last_change - len(items) + 1)
 
     def _uncount(self, vote_ids: Collection[int]) -> None:
-        rows = select_rows(Vote, ("created_at",), "id", vote_ids, standing=True)
-        self._count_days((moment for (moment,) in rows), -1)
+        rows = select_rows(Vote, ("created_at", "standing"), "id", vote_ids)
+        self._count_days((moment for moment, standing in rows if standing), -1)
 
     def _count_days(self, moments: Iterable[Any], sign: int) -> None:
         table, days = DailyVotes._meta.db_table, Counter[str]()

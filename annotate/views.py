@@ -32,7 +32,7 @@ def label(request: HttpRequest, slug: str) -> HttpResponse:
         marks=True,
         heading=project.title,
         back_url=project.get_absolute_url(),
-        other_projects=[other for other in others[:20] if other.images.filter(available=True).exists()],
+        other_projects=others.filter(queue__open__gt=0)[:3],
     )
 
 

@@ -1,5 +1,7 @@
 """The few pictures that stand for a project on the home page and on its own."""
 
+from heapq import nlargest
+
 from annotate.models import Project
 
 COVER_PICTURES = 8
@@ -13,6 +15,7 @@ def cover_of(project: Project) -> list[int]:
     cover = list(project.images.filter(available=True).order_by("-rank").values_list("pk", flat=True)[:COVER_PICTURES])
     if len(cover) == COVER_PICTURES:
         return cover
-    first = project.images.order_by("pk").values("pk")[:MOST_LOOKED_AT]
-    others = project.images.showable().filter(pk__in=first).order_by("-rank")
-    return list(others.values_list("pk", flat=True)[:COVER_PICTURES])
+    # Only the project's own index gives this order, so no database looks at other projects' images.
+    first = project.images.order_by("name").values_list("rank", "pk", "file", "withheld")[:MOST_LOOKED_AT]
+    showable = [(rank, pk) for rank, pk, file, withheld in first if file and not withheld]
+    return [pk for _, pk in nlargest(COVER_PICTURES, showable)]

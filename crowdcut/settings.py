@@ -154,8 +154,7 @@ elif _database.get("ENGINE") == "django.db.backends.postgresql":
         "connect_timeout": 5,
         **_liveness,
         "tcp_user_timeout": 30_000,
-        # Compiling a query that the planner overrates takes far longer than running it.
-        "options": " ".join(["-c jit=off", *(f"-c tcp_{name}={value}" for name, value in _liveness.items())]),
+        "options": " ".join(f"-c tcp_{name}={value}" for name, value in _liveness.items()),
         **_database.get("OPTIONS", {}),
     }
 else:

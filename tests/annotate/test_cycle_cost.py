@@ -1,14 +1,17 @@
 """What an answer and its next task cost the database, counted in rows and round trips."""
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from annotate.answers import undo
 from annotate.handout import TASKS_TRIED_FIRST, next_tasks, release
 from annotate.importers.image_rows import insert_images
 from annotate.ledger import open_ledger
-from annotate.models import Vote
+from annotate.merging import merge_guest
+from annotate.models import Burst, Vote
+from community.covers import MOST_LOOKED_AT, cover_of
 from people.models import Volunteer
 from tests.annotate.test_queue import new_volunteer, reply
 from tests.voting import Voter
@@ -56,13 +59,15 @@ def rows_read_by(work, tables="annotate_%"):
             )
             return cursor.fetchone()[0]
 
-    before = so_far()
-    work()
-    return so_far() - before
+    with transaction.atomic():
+        connection.cursor().execute("RESET ALL")  # A request's planner settings would last until the test's end.
+        before = so_far()
+        work()
+        return so_far() - before
 
 
 def analyse():
-    connection.cursor().execute("ANALYZE annotate_image, annotate_vote, annotate_task")
+    connection.cursor().execute("ANALYZE annotate_image, annotate_vote, annotate_task, annotate_burst")
 
 
 @on_postgresql
@@ -93,8 +98,49 @@ def test_a_long_history_is_not_read_where_the_planner_expects_a_short_one(make_p
     analyse()
     for _ in range(10):
         handout = reply(project, veteran, next_tasks(project, veteran).tasks[0])
+    task, account = handout.tasks[0], new_volunteer()
 
-    assert rows_read_by(lambda: reply(project, veteran, handout.tasks[0]), "annotate_vote") < 500
+    assert rows_read_by(lambda: reply(project, veteran, task), "annotate_vote") < 500
+    assert rows_read_by(lambda: undo(project, veteran, task_id=task.pk), "annotate_vote") < 1000
+    with open_ledger(project) as ledger:
+        release(ledger, tasks := next_tasks(project, veteran, ahead=True).tasks)
+    assert rows_read_by(lambda: reply(project, veteran, tasks[0]), "annotate_vote") < 1000
+    merge_guest(veteran, account)
+    assert rows_read_by(lambda: next_tasks(project, account), "annotate_vote") < 1000
+
+
+@on_postgresql
+@pytest.mark.django_db(transaction=True)
+def test_answered_tasks_are_not_read_again(make_project):
+    project, veteran = make_project(0), new_volunteer()
+    add_rows(project, 100)
+    handout = next_tasks(project, veteran)
+    for _ in range(60):
+        handout = reply(project, veteran, handout.tasks[0])
+
+    assert rows_read_by(lambda: reply(project, veteran, handout.tasks[0]), "annotate_task") < 30
+
+
+@on_postgresql
+def test_a_newcomer_reads_only_the_bursts_of_their_network(make_project):
+    project, now = make_project(1), timezone.now()
+    Burst.objects.bulk_create(Burst(project=project, network=n, first_at=now, last_at=now) for n in range(500))
+    analyse()
+
+    assert rows_read_by(lambda: next_tasks(project, new_volunteer(), network="10.0.0.1"), "annotate_burst") < 10
+
+
+@on_postgresql
+def test_pages_do_not_search_a_finished_project(make_project, client):
+    running, finished = make_project(0, guests=True), make_project(0, slug="finished")
+    add_rows(running, 5000)
+    add_rows(finished, 5000)
+    finished.images.update(available=False, retired=True)
+    analyse()
+
+    assert rows_read_by(lambda: client.get(f"/projects/{running.slug}/label/"), "annotate_image") == 0
+    # Within one transaction, the index of available images still holds its 5,000 dead entries.
+    assert rows_read_by(lambda: cover_of(finished), "annotate_image") < 5000 + 2.5 * MOST_LOOKED_AT
 
 
 @on_postgresql
@@ -125,7 +171,7 @@ def test_one_who_has_voted_on_the_oldest_leases_still_waits_for_the_others(make_
 
 @pytest.mark.parametrize(
     ("grid", "rule", "statements", "round_trips"),
-    [(None, "fixed", 20, 9), ((6, 6), "fixed", 20, 9), ((6, 6), "adaptive", 27, 14)],
+    [(None, "fixed", 21, 9), ((6, 6), "fixed", 21, 9), ((6, 6), "adaptive", 28, 14)],
 )
 def test_a_cycle_takes_a_fixed_number_of_queries(make_project, grid, rule, statements, round_trips):
     """Most are made under the project's lock."""
