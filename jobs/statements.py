@@ -21,17 +21,19 @@ class _Batch:
 
     def add(self, statement: str, values: Sequence[Any]) -> Callable[[], Rows]:
         rows: Rows = []
-        self._waiting.append((self._cursor.mogrify(statement, values), rows))
+        waiting = self._waiting
+        waiting.append((self._cursor.mogrify(statement, values), rows))
 
         def result() -> Rows:
-            self.flush()
+            if waiting is self._waiting:
+                self.flush()
             return rows
 
         return result
 
     def flush(self) -> None:
-        waiting, self._waiting = self._waiting, []
-        if waiting:
+        if waiting := self._waiting:
+            self._waiting = []
             self._cursor.execute("; ".join(statement for statement, _ in waiting))
             for (_, rows), result in zip(waiting, self._cursor.results(), strict=True):
                 if result.rownumber is not None:
