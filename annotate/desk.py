@@ -44,7 +44,7 @@ class Desk:
 
 @contextmanager
 def open_desk(project: Project, volunteer: Volunteer, task_id: int | None = None) -> Iterator[Desk]:
-    """Like `open_ledger`, for one request of a volunteer."""
+    """Like `open_ledger`, for one request of a volunteer. It ends with `hand_out`, which saves the ledger."""
     with write_transaction(), batching():
         _keep_to_indexes()
         queue = lock_queue(project)
@@ -56,7 +56,6 @@ def open_desk(project: Project, volunteer: Volunteer, task_id: int | None = None
         participation = next(iter(known()), None) or participation_of(project, volunteer)
         others = sorted((task for task in held() if task.pk != task_id), key=attrgetter("handed_at", "pk"))
         yield Desk(ledger, participation, others, next(iter(asked()), None), overdue)
-        ledger.save()
 
 
 def participation_of(project: Project, volunteer: Volunteer) -> Participation:

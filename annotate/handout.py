@@ -23,7 +23,7 @@ from people.models import Volunteer
 LEASE = timedelta(minutes=10)
 MAX_HELD = 2
 LONGEST_WAIT_S = 10
-TASKS_TRIED_FIRST = 10
+TASKS_TRIED_FIRST = 10  # When looking for a lease that is worth waiting for.
 # What changes in a participation as its volunteer works.
 MOVING = ("rank_cursor", "turn_cursor", "gold_cursor", "answers", "votes", "last_answered", "clear_at_s")
 
