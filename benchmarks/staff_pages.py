@@ -150,6 +150,8 @@ def fetch(client: Any, address: str, *, whole: bool) -> int:
         for number, _ in enumerate(response.streaming_content):
             if number and not whole:
                 break
+        # Left to the garbage collector, it would set a context variable at any moment, which can crash Python 3.11.
+        response._iterator.close()
     return response.status_code
 
 
