@@ -7,7 +7,7 @@ archived images stay what they are, and their holds apply once they no longer ar
 from collections.abc import Collection
 
 from annotate.handout import release
-from annotate.lanes import furthest_cursor
+from annotate.lanes import frontier
 from annotate.ledger import Ledger
 from annotate.models import Image
 from jobs.rows import select_rows, update_rows
@@ -23,7 +23,7 @@ def set_hold(ledger: Ledger, image_ids: Collection[int], hold: Image.Hold, *, he
     if not changed:
         return
     update_rows(Image, ("holds",), [(holds, image_id) for image_id, holds in changed.items()])
-    reached, leased = furthest_cursor(ledger.project), set()
+    reached, leased = frontier(ledger.project), set()
     for entry in ledger.entries(changed):
         if entry.withheld in (Image.Withheld.GOLD, Image.Withheld.ARCHIVED):
             continue

@@ -31,13 +31,14 @@ NO_STANDING_VOTE = NO_VOTE.format("standing IS NOT NULL")
 NEW_TO_VOLUNTEER = NO_VOTE.format(f"status <> {Vote.Status.UNDONE.value}")
 
 
-def furthest_cursor(project: Project) -> int:
+def frontier(project: Project) -> int:
+    """The rank up to which volunteers have been handed images."""
     return project.participations.aggregate(rank=Max("rank_cursor"))["rank"] or 0
 
 
 def new_ranks(project: Project, count: int, *, beyond: int = 0) -> list[int]:
     """Ranks that mix new images among those that nobody has reached. Call it with the ledger open."""
-    furthest = max(furthest_cursor(project), beyond)
+    furthest = max(frontier(project), beyond)
     return [furthest + 1 + int(RANK_SPAN * random.random()) for _ in range(count)]
 
 

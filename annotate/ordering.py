@@ -8,30 +8,17 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from django.db.models import Count, Exists, Max, OuterRef, QuerySet
+from django.db.models import Count, QuerySet
 
-from annotate.lanes import furthest_cursor, new_ranks
+from annotate.lanes import frontier, new_ranks
 from annotate.ledger import open_ledger
-from annotate.models import Image, Placing, Project, Vote
+from annotate.models import Image, Placing, Project
 from jobs.database import paced
 from jobs.rows import insert_rows, select_rows, update_rows
 
 # Entered around each transaction. A job passes `claim.writing`.
 Guard = Callable[[], AbstractContextManager[Any]]
 LARGEST_BATCH = 2000
-
-
-def frontier(project: Project) -> int:
-    """The rank up to which volunteers have been handed images."""
-    furthest = furthest_cursor(project)
-    # A guest's cursor goes when they sign in, so started images can lie beyond all cursors.
-    ahead = project.images.filter(available=True, rank__gt=furthest)
-    voted = Exists(Vote.objects.filter(image=OuterRef("pk"), task__isnull=False))
-    first_new = ahead.filter(~voted, leases=0).order_by("rank").values_list("rank", flat=True).first()
-    passed: list[QuerySet[Any]] = [ahead, project.placings.filter(voted, rank__gt=furthest)]
-    if first_new is not None:
-        passed = [rows.filter(rank__lt=first_new) for rows in passed]
-    return max(rows.aggregate(last=Max("rank"))["last"] or furthest for rows in passed)
 
 
 def unreached(project: Project) -> QuerySet[Image]:

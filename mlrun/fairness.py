@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from aggregate.models import LabelSet
+from annotate.lanes import frontier
 from annotate.models import Placing
-from annotate.ordering import frontier
 from jobs.rows import select_rows
 from mlrun.core import metrics
 from mlrun.loop.share import finished_part

@@ -6,6 +6,7 @@ import numpy as np
 from django.db.models import Max, Min, QuerySet
 
 from annotate import ordering
+from annotate.lanes import frontier
 from annotate.models import Image, Placing
 from files.output import batched
 from jobs.running import Claim
@@ -32,7 +33,7 @@ def arrange(claim: Claim, loop: Loop, labels: Labels, classifier: Classifier | N
     project, size = loop.project, loop.project.task_size
     candidates = share.outside(loop, ordering.unreached(project))
     if classifier:
-        image_ids, more = _draw(candidates, random.Random(f"{number} {ordering.frontier(project)}"))
+        image_ids, more = _draw(candidates, random.Random(f"{number} {frontier(project)}"))
         stretches, reasons = _by_model(claim, loop, labels, classifier, image_ids)
     else:
         image_ids = list(candidates.order_by("rank").values_list("pk", flat=True)[:BEST_OF_SCORED])

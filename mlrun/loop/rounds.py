@@ -8,6 +8,7 @@ from django.db.models import Q
 
 from annotate import ordering
 from annotate.importers.unfinished import require_finished_imports
+from annotate.lanes import frontier
 from annotate.models import Project, ProjectQueue
 from files.errors import InputError
 from jobs.models import Job, Queue
@@ -100,7 +101,7 @@ def is_due(loop: Loop) -> bool:
     if _has_moved(loop.retired, totals) if loop.waiting_for else (loop.retrain or _round_is_due(loop, totals)):
         return True
     end = project.placings.order_by("-rank").values_list("rank", flat=True).first() or 0
-    reached = ordering.frontier(project)
+    reached = frontier(project)
     unplaced = project.images.filter(available=True, rank__gt=max(end, reached))
     return end - reached <= RUNNING_LOW * loop.placed and unplaced.exists()
 

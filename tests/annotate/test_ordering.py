@@ -14,7 +14,8 @@ from annotate.importers.images import insert_images
 from annotate.ledger import open_ledger
 from annotate.merging import merge_guest
 from annotate.models import Vote
-from tests.annotate.test_queue import new_volunteer, reply, steps_of_a_cycle, work_until_done
+from tests.annotate.test_cycle_cost import steps_of_a_cycle
+from tests.annotate.test_queue import new_volunteer, reply, work_until_done
 from tests.support import add_pictures, assert_consistent
 from tests.voting import let_leases_run_out
 
@@ -68,7 +69,7 @@ def test_why_a_guests_images_were_served_stays_on_record_after_they_sign_in(make
 
     ordering.withdraw(project)
 
-    assert sorted(ordering.served(project).values_list("image", flat=True)) == ids(project)[:3]
+    assert sorted(ordering.served(project).values_list("image", flat=True)) == ids(project)[:4]  # One was held.
 
 
 def test_gold_mixes_no_more_than_one_grid_where_two_runs_meet(make_project):
