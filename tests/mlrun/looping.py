@@ -2,6 +2,9 @@
 
 import random
 
+from django.core.management.color import no_style
+from django.db import connection
+
 from annotate.answers import answer
 from annotate.handout import next_tasks
 from annotate.models import Image
@@ -18,6 +21,9 @@ from tests.mlrun.shapes import add_shapes
 class Study:
     def __init__(self, muons=60, others=300, *, grid=(2, 3), slug="rings"):
         random.seed(0)
+        if not Image.objects.exists():  # The random share goes by ids, which earlier tests would have moved on.
+            sequence = {"table": Image._meta.db_table, "column": "id"}
+            connection.ops.execute_sql_flush(connection.ops.sequence_reset_by_name_sql(no_style(), [sequence]))
         kind = "grid" if grid else "tag"
         self.project = create_project(slug, kind=kind, classes=["muon", "non-muon"], votes_needed=1, grid=grid)
         self.volunteer = Volunteer.objects.create(kind=Volunteer.Kind.GUEST)
