@@ -19,7 +19,8 @@ from people.models import Volunteer
 # After a long pause many leases are overdue. Each request frees a bounded share of them.
 LAPSES_PER_REQUEST = 100
 PARTICIPATION = "project_id = %s AND volunteer_id = %s"
-HELD = f"state = 'held' AND participation_id = (SELECT id FROM annotate_participation WHERE {PARTICIPATION})"
+PARTICIPATION_ID = f"(SELECT id FROM annotate_participation WHERE {PARTICIPATION})"
+HELD = f"state = '{Task.State.HELD}' AND participation_id = {PARTICIPATION_ID}"
 OVERDUE = f"project_id = %s AND expires_at < %s ORDER BY expires_at LIMIT {LAPSES_PER_REQUEST}"
 
 
@@ -53,14 +54,17 @@ def open_desk(project: Project, volunteer: Volunteer, task_id: int | None = None
         held = fetch_later(Task, HELD, project.pk, volunteer.pk)
         overdue = fetch_later(Task, OVERDUE, project.pk, stamp(timezone.now()))
         ledger = Ledger(project, queue())
-        participation = next(iter(known()), None) or participation_of(project, volunteer)
+        participation = _known_or_new(known(), project, volunteer)
         others = sorted((task for task in held() if task.pk != task_id), key=attrgetter("handed_at", "pk"))
         yield Desk(ledger, participation, others, next(iter(asked()), None), overdue)
 
 
 def participation_of(project: Project, volunteer: Volunteer) -> Participation:
     """Call it with the ledger open."""
-    known = fetch(Participation, PARTICIPATION, project.pk, volunteer.pk)
+    return _known_or_new(fetch(Participation, PARTICIPATION, project.pk, volunteer.pk), project, volunteer)
+
+
+def _known_or_new(known: list[Participation], project: Project, volunteer: Volunteer) -> Participation:
     return known[0] if known else Participation.objects.create(project=project, volunteer=volunteer)
 
 

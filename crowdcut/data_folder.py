@@ -6,6 +6,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+DATABASE = "crowdcut.sqlite3"
+
 
 def prepare(folder: Path) -> Path:
     folder = folder.expanduser().resolve()
@@ -17,7 +19,7 @@ def prepare(folder: Path) -> Path:
     if folder.stat().st_mode & 0o077:  # It holds other things too, so only the site's own can be closed.
         (folder / "files").mkdir(mode=0o700, exist_ok=True)
         with suppress(FileExistsError):  # Its sessions sign anybody in. SQLite gives its log the same mode.
-            (folder / "crowdcut.sqlite3").touch(mode=0o600, exist_ok=False)
+            (folder / DATABASE).touch(mode=0o600, exist_ok=False)
     return folder
 
 

@@ -68,9 +68,11 @@ def local_root() -> str:
 
 def store(content: bytes | Path, *, folder: str, extension: str) -> str:
     """Store bytes or a file, and return the key. Call `flush` before reading it, or committing a row that holds it."""
+    if isinstance(content, bytes) and (root := local_root()):
+        return disk.keep(root, content, folder=folder, extension=extension)
     with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
         key = disk.key_for(hashlib.file_digest(file, "sha256").hexdigest(), folder=folder, extension=extension)
-        if isinstance(content, Path) or len(content) > SMALL_BYTES or local_root():
+        if isinstance(content, Path) or len(content) > SMALL_BYTES:
             file.seek(0)
             default_storage.save(key, File(file))
         else:

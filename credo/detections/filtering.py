@@ -14,7 +14,6 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db import connection
 from django.db.models import QuerySet
 from PIL.Image import Image as Picture
 
@@ -35,6 +34,7 @@ from jobs.models import Job
 from jobs.rows import select_rows, update_rows
 from jobs.running import Claim
 from jobs.services import create_job, jobs_of
+from jobs.statements import Rows, marks, query
 
 Writing = Callable[[], AbstractContextManager[None]]  # Opens a transaction: a job's, or a request's.
 Place = tuple[int | None, ...]
@@ -249,15 +249,11 @@ def _picture(image_id: int, media_type: str, rendition: bytes) -> Picture:
     return decode(rendition).picture
 
 
-def _select(columns: str, equal: Mapping[str, int | None], rest: str, *values: int) -> list[tuple[Any, ...]]:
+def _select(columns: str, equal: Mapping[str, int | None], rest: str, *values: int) -> Rows:
     """In SQL, since each device takes several queries, and building one takes ten times as long as its answer."""
     same = " AND ".join(f"{name} IS NULL" if value is None else f"{name} = %s" for name, value in equal.items())
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT {columns} FROM credo_detection WHERE {same} {rest}",
-            [*(value for value in equal.values() if value is not None), *values],
-        )
-        return cursor.fetchall()
+    given = [value for value in equal.values() if value is not None]
+    return query(f"SELECT {columns} FROM credo_detection WHERE {same} {rest}", [*given, *values])
 
 
 def _read(equal: Mapping[str, int | None], rest: str, *values: int) -> list[Row]:
@@ -269,14 +265,13 @@ def _crowded(rows: list[Row], most: int) -> set[Place]:
     places = {row.id: place for row in rows if (place := row.place)}
     crowded = set()
     for ids in batched(places, IDS_PER_QUERY):
-        with connection.cursor() as cursor:
-            # The order is that of the index by place, which keeps a planner from choosing another.
-            cursor.execute(
-                f"SELECT id FROM credo_detection AS hit WHERE id IN ({', '.join(['%s'] * len(ids))}) AND ("
-                "SELECT id FROM credo_detection "
-                "WHERE project_id = hit.project_id AND device = hit.device AND x = hit.x AND y = hit.y "
-                "ORDER BY sensor_width, sensor_height, id LIMIT 1 OFFSET %s) IS NOT NULL",
-                [*ids, most],
-            )
-            crowded |= {places[pk] for (pk,) in cursor.fetchall()}
+        # The order is that of the index by place, which keeps a planner from choosing another.
+        found = query(
+            f"SELECT id FROM credo_detection AS hit WHERE id IN ({marks(ids)}) AND ("
+            "SELECT id FROM credo_detection "
+            "WHERE project_id = hit.project_id AND device = hit.device AND x = hit.x AND y = hit.y "
+            "ORDER BY sensor_width, sensor_height, id LIMIT 1 OFFSET %s) IS NOT NULL",
+            [*ids, most],
+        )
+        crowded |= {places[pk] for (pk,) in found}
     return crowded

@@ -3,11 +3,10 @@
 import base64
 import io
 from dataclasses import dataclass
-from functools import partial
 
 from PIL import Image
 
-from files import disk, storage
+from files import storage
 from files.decoders import ORIGINALS, Summary
 from files.errors import InputError
 from files.images import decode, encode_png, make_rendition, pixel_hash
@@ -38,9 +37,8 @@ def read_frame(content: str) -> Frame | None:
     return Frame(picture, encode_png(picture))
 
 
-def store_frame(frame: Frame, *, longest_side_px: int, keep_in: str) -> Summary:
-    """Call `storage.flush` before committing a row that holds its key. `keep_in` is `storage.local_root()`."""
-    store = partial(disk.keep, keep_in) if keep_in else storage.store
-    key = store(frame.png, folder=ORIGINALS, extension=".png")
+def store_frame(frame: Frame, *, longest_side_px: int) -> Summary:
+    """Call `storage.flush` before committing a row that holds its key."""
+    key = storage.store(frame.png, folder=ORIGINALS, extension=".png")
     rendition = make_rendition(frame.picture, longest_side_px=longest_side_px, bare_png=frame.png)
     return Summary(".png", pixel_hash(frame.picture), *frame.picture.size, *rendition, key)

@@ -64,7 +64,6 @@ class Store:
     def __init__(self, writing: Writing, project: Project) -> None:
         self._writing, self._project = writing, project
         self._bright_level, self._side_px = rules_of(project).bright_level, rendition_side_px(project)
-        self._keep_in = storage.local_root()
         self._last_earlier = project.detections.aggregate(last=Max("pk"))["last"] or 0
         self._counts = Counter(dict.fromkeys(COUNTS, 0))
         self._nulls: Counter[str] = Counter()
@@ -114,7 +113,7 @@ class Store:
     def _prepare(self, record: Record) -> _New:
         if not (record["frame_content"] and (frame := read_frame(record["frame_content"]))):
             return _New(record, None, None)
-        summary = store_frame(frame, longest_side_px=self._side_px, keep_in=self._keep_in)
+        summary = store_frame(frame, longest_side_px=self._side_px)
         return _New(record, summary, count_bright(frame.picture, self._bright_level))
 
     def _write(self, ledger: Ledger, fresh: list[_New]) -> None:

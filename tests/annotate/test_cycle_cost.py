@@ -171,7 +171,7 @@ def test_one_who_has_voted_on_the_oldest_leases_still_waits_for_the_others(make_
 
 @pytest.mark.parametrize(
     ("grid", "rule", "statements", "round_trips"),
-    [(None, "fixed", 21, 8), ((6, 6), "fixed", 21, 8), ((6, 6), "adaptive", 28, 13)],
+    [(None, "fixed", 19, 8), ((6, 6), "fixed", 19, 8), ((6, 6), "adaptive", 26, 13)],
 )
 def test_a_cycle_takes_a_fixed_number_of_queries(make_project, grid, rule, statements, round_trips):
     """Most are made under the project's lock."""
